@@ -1,0 +1,71 @@
+"""A stand-in process of these tests' own, and clients that reach it without the adapter."""
+
+import json
+import os
+import shutil
+import ssl
+import subprocess
+import sys
+
+import httpx
+import pytest
+from playwright.sync_api import sync_playwright
+
+
+@pytest.fixture(scope="module")
+def served(tmp_path_factory):
+    home = tmp_path_factory.mktemp("standin") / "home"
+    command = [sys.executable, "-m", "tabwire_standin", "--home", str(home)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+        try:
+            url = json.loads(process.stdout.readline())["control"]
+            with httpx.Client(base_url=url, trust_env=False) as client:
+                yield client, home
+        finally:
+            process.terminate()
+    assert process.returncode == 0
+
+
+@pytest.fixture
+def control(served):
+    client, _ = served
+    client.post("/reset")
+    return client
+
+
+@pytest.fixture
+def tls(control):
+    about = control.get("/").json()
+    trusted = ssl.create_default_context(cafile=about["caFile"])
+    with httpx.Client(
+        base_url=f"https://127.0.0.1:{about['tlsPort']}", verify=trusted, trust_env=False
+    ) as client:
+        yield client
+
+
+@pytest.fixture(scope="module")
+def standin_chrome(served):
+    client, home = served
+    executable = next(
+        filter(None, map(shutil.which, ("chromium", "google-chrome", "chromium-browser"))), None
+    )
+    with sync_playwright() as playwright:
+        context = playwright.chromium.launch_persistent_context(
+            home.parent / "chrome",
+            executable_path=executable,
+            args=client.get("/").json()["browserArgs"],
+            chromium_sandbox=os.geteuid() != 0,
+        )
+        context.set_default_timeout(15_000)
+        yield context
+        context.close()
+
+
+@pytest.fixture
+def tab(standin_chrome, control):
+    page = standin_chrome.new_page()
+    errors = []
+    page.on("pageerror", lambda error: errors.append(error))
+    yield page
+    page.close()
+    assert errors == []
