@@ -1,0 +1,3 @@
+from tabwire.cli.main import main
+
+raise SystemExit(main())

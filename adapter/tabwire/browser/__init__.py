@@ -1,0 +1,1 @@
+"""Chrome: launch or attach, tabs, the composer, the gate and the tap. Knows no site."""

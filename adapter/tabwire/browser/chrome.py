@@ -1,0 +1,183 @@
+"""A running browser: one that we launch on our own directory, or the owner's, attached by `cdp_url`."""
+
+import asyncio
+import os
+import re
+from collections.abc import Sequence
+from contextlib import AsyncExitStack, suppress
+from pathlib import Path
+
+from playwright.async_api import BrowserContext, BrowserType, Dialog, Error, Page, async_playwright
+
+from tabwire.browser.desktop import Desktop, unavailable
+from tabwire.browser.directory import wait_until_free
+from tabwire.browser.tab import Tab, TabLost
+from tabwire.browser.wire import Wire
+from tabwire.browser.workers import stop_workers_sending
+from tabwire.contract.errors import Reason, Refusal
+from tabwire.contract.profile import Profile
+from tabwire.home import private_directory
+
+_FOR_TURNS = (
+    # A pipe, never a port: any local user could read the cookies through a port.
+    "--remote-debugging-pipe",
+    # Turns run in background tabs, which Chrome would otherwise slow down.
+    "--disable-background-timer-throttling",
+    "--disable-backgrounding-occluded-windows",
+    "--disable-renderer-backgrounding",
+    "--disable-background-networking",
+)
+_CLOSE_SECONDS = 10
+
+
+class Chrome:
+    """Started when a tab is needed, and again after it has gone."""
+
+    def __init__(self, directory: Path, send_urls: Sequence[str]) -> None:
+        self.directory = directory
+        self.environment: dict[str, str] = dict(os.environ)
+        self.lent = False
+        self._send_urls = send_urls
+        self._context: BrowserContext | None = None
+        self._attached = False
+        self._first_page: Page | None = None
+        self._tabs: dict[str, Tab] = {}
+        self._running = AsyncExitStack()
+        self._lock = asyncio.Lock()
+
+    @property
+    def running(self) -> bool:
+        return self._context is not None
+
+    def require_not_lent(self) -> None:
+        if self.lent:
+            raise Refusal(
+                Reason.WAITING_FOR_PAGE,
+                "The browser is open for a sign-in. Finish tabwire login, then try again.",
+            )
+
+    async def open_tab(self, profile: Profile, gated_urls: Sequence[str]) -> Tab:
+        """A blank tab whose gate is shut."""
+        for _ in range(2):
+            context = await self._started(profile)
+            try:
+                async with asyncio.timeout(profile.page_seconds):
+                    return await self._new_tab(context, profile, gated_urls)
+            except Exception:
+                # Chrome or the driver has died without our having heard of it yet.
+                await self.close(only=context)
+        raise TabLost
+
+    async def close(self, only: BrowserContext | None = None) -> None:
+        async with self._lock:
+            if only is None or only is self._context:
+                await self._stop()
+
+    async def _new_tab(self, context: BrowserContext, profile: Profile, gated_urls: Sequence[str]) -> Tab:
+        page, self._first_page = self._first_page, None
+        page = page or await context.new_page()
+        wire = Wire(await context.new_cdp_session(page))
+        target, _ = await asyncio.gather(wire.cdp.send("Target.getTargetInfo"), wire.watch(gated_urls))
+        tab = Tab(page, wire, target["targetInfo"]["targetId"], profile.page_seconds)
+        self._tabs[tab.target_id] = tab
+        page.on("close", lambda _: self._tabs.pop(tab.target_id, None) and None)
+        if self._attached:
+            self._tab_record.write_text("\n".join(self._tabs), encoding="ascii")
+        return tab
+
+    async def _started(self, profile: Profile) -> BrowserContext:
+        async with self._lock:
+            self.require_not_lent()
+            if self._context is None:
+                await self._stop()
+                try:
+                    self._context = await self._start(profile)
+                except BaseException:
+                    await self._stop()
+                    raise
+            return self._context
+
+    async def _start(self, profile: Profile) -> BrowserContext:
+        private_directory(self.directory.parent)
+        private_directory(self.directory)
+        self._attached = profile.cdp_url is not None
+        chromium = (await self._running.enter_async_context(async_playwright())).chromium
+        try:
+            context = await (self._attach if self._attached else self._launch)(chromium, profile)
+        except Error as error:
+            raise unavailable(_why_not(error, profile)) from None
+        context.on("close", self._gone)
+        # Without a listener, Playwright dismisses every dialog, the owner's too.
+        context.on("dialog", self._dismiss_if_ours)
+        return context
+
+    async def _launch(self, chromium: BrowserType, profile: Profile) -> BrowserContext:
+        desktop = Desktop.for_turns(self.directory, profile, self.environment)
+        headless = not desktop.display if profile.headless is None else profile.headless
+        await wait_until_free(self.directory)
+        context = await chromium.launch_persistent_context(
+            self.directory,
+            executable_path=desktop.executable,
+            ignore_default_args=True,
+            args=[*_FOR_TURNS, *desktop.arguments(self.directory, profile, headless=headless), "about:blank"],
+            env={**self.environment},
+            no_viewport=True,
+            timeout=profile.page_seconds * 1000,
+        )
+        self._running.push_async_callback(context.close)
+        assert context.browser
+        await stop_workers_sending(
+            await context.browser.new_browser_cdp_session(), self._send_urls, self._tabs
+        )
+        # A visible Chrome quits with its last tab, so there the first one stays blank.
+        self._first_page = context.pages[0] if headless and context.pages else None
+        return context
+
+    async def _attach(self, chromium: BrowserType, profile: Profile) -> BrowserContext:
+        assert profile.cdp_url
+        browser = await chromium.connect_over_cdp(
+            profile.cdp_url, no_defaults=True, timeout=profile.page_seconds * 1000
+        )
+        if self._tab_record.exists():
+            cdp = await browser.new_browser_cdp_session()
+            for leftover in self._tab_record.read_text(encoding="ascii").split():
+                with suppress(Error):
+                    await cdp.send("Target.closeTarget", {"targetId": leftover})
+        return browser.contexts[0]
+
+    async def _stop(self) -> None:
+        self._context = self._first_page = None
+        tabs = list(self._tabs.values())
+        self._tabs.clear()
+        if self._attached:
+            await asyncio.gather(*(tab.close() for tab in tabs))
+        # Whatever state it is in, the browser must not keep the daemon from going on.
+        with suppress(Exception):
+            async with asyncio.timeout(_CLOSE_SECONDS):
+                await self._running.aclose()
+        for tab in tabs:
+            tab.lose()
+
+    @property
+    def _tab_record(self) -> Path:
+        return self.directory / "tabwire-tabs"
+
+    def _gone(self, context: BrowserContext) -> None:
+        if context is self._context:
+            self._context = None
+
+    async def _dismiss_if_ours(self, dialog: Dialog) -> None:
+        if any(tab.page is dialog.page for tab in self._tabs.values()):
+            with suppress(Error):
+                await dialog.dismiss()
+
+
+def _why_not(error: Error, profile: Profile) -> str:
+    if profile.cdp_url:
+        return f"No browser answers at the cdp_url of profile '{profile.name}'. Start it, or remove that key."
+    said = re.findall(r"\[err\] (?:\[[^\]]*\] ?)?(.+)", error.message)
+    telling = [
+        line for line in said if re.search(r"sandbox|display|X server|shared librar", line, re.IGNORECASE)
+    ]
+    cause = (telling or said or ["it gave no reason"])[0][:200]
+    return f"Chrome did not start: {cause}. Check 'executable', 'headless' and 'browser_args' in the profile."

@@ -1,0 +1,117 @@
+"""One tab of ours: load it, run scripts in it, close it."""
+
+import asyncio
+import re
+from base64 import b64decode
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from playwright.async_api import Error, Page
+from playwright.async_api import TimeoutError as PlaywrightTimeout
+
+from tabwire.browser.wire import Wire
+from tabwire.contract.errors import Reason, Refusal
+
+_CLOSE_SECONDS = 5
+
+
+def script(beside: str, name: str) -> str:
+    """A page script: one function expression, which takes all its data as an argument."""
+    return Path(beside).with_name(name).read_text(encoding="utf-8").strip().removesuffix(";")
+
+
+class TabLost(Refusal):
+    def __init__(self) -> None:
+        super().__init__(
+            Reason.BROWSER_UNAVAILABLE, "The tab or the browser closed. Try again: it is reopened."
+        )
+
+
+class Tab:
+    def __init__(self, page: Page, wire: Wire, target_id: str, seconds: float) -> None:
+        self.page = page
+        self.wire = wire
+        self.target_id = target_id
+        self.lost = False
+        self.when_lost: Callable[[], None] | None = None
+        self._seconds = seconds
+        page.on("close", lambda _: self.lose())
+        page.on("crash", lambda _: self.lose())
+
+    @asynccontextmanager
+    async def acting(self, seconds: float | None = None) -> AsyncIterator[Page]:
+        """Bound a use of the page, and turn Playwright's errors, which quote URLs and text, into our own."""
+        try:
+            async with asyncio.timeout(seconds or self._seconds):
+                yield self.page
+        except Refusal:
+            raise
+        except (TimeoutError, PlaywrightTimeout):
+            raise Refusal(Reason.TIMEOUT, "The site's page did not respond in time.") from None
+        except Exception as error:
+            if self.lost or re.search(r"closed|crashed", str(error), re.IGNORECASE):
+                self.lose()
+                raise TabLost from None
+            if not isinstance(error, Error):
+                raise
+            cause = re.search(r"net::ERR_\w+|Failed to fetch", error.message)
+            detail = (
+                f"The site cannot be reached ({cause[0]})." if cause else "A step failed in the site's page."
+            )
+            raise Refusal(Reason.SITE_ERROR, detail) from None
+
+    async def load(self, url: str) -> None:
+        async with self.acting() as page:
+            response = await page.goto(url, wait_until="domcontentloaded", timeout=0)
+        if response and response.status >= 500:
+            raise Refusal(Reason.SITE_ERROR, f"The site's page answered HTTP {response.status}.")
+
+    async def run(
+        self, source: str, argument: object, *, seconds: float | None = None, again: bool = True
+    ) -> Any:
+        """Run a page script. With `again`, it starts over if the page navigates under it, as on a redirect."""
+        async with self.acting(seconds) as page:
+            while True:
+                try:
+                    return await page.evaluate(source, argument)
+                except Error as error:
+                    if not again or "context was destroyed" not in error.message:
+                        raise
+                    await page.wait_for_load_state("domcontentloaded")
+
+    async def download(self, url: str, limit: int) -> tuple[str, bytes]:
+        """The content type and bytes of `url`, fetched with the browser's cookies and free of CORS."""
+        cdp = self.wire.cdp
+        options = {"disableCache": False, "includeCredentials": True}
+        async with self.acting():
+            loaded = await cdp.send(
+                "Network.loadNetworkResource", {"frameId": self.target_id, "url": url, "options": options}
+            )
+            resource = loaded["resource"]
+            if not resource["success"]:
+                raise Refusal(Reason.SITE_ERROR, "The site did not give the file.")
+            data = bytearray()
+            try:
+                while len(data) <= limit:
+                    piece = await cdp.send("IO.read", {"handle": resource["stream"], "size": 2**20})
+                    data += b64decode(piece["data"]) if piece.get("base64Encoded") else piece["data"].encode()
+                    if piece["eof"]:
+                        kinds = (v for k, v in resource["headers"].items() if k.lower() == "content-type")
+                        return next(kinds, "").partition(";")[0], bytes(data)
+            finally:
+                await cdp.send("IO.close", {"handle": resource["stream"]})
+        raise Refusal(Reason.SITE_ERROR, f"The site's file is over {limit} bytes.")
+
+    async def close(self) -> None:
+        """Closing ends a held request; detaching would release it."""
+        self.lose()
+        with suppress(Refusal):
+            async with self.acting(_CLOSE_SECONDS) as page:
+                await page.close()
+
+    def lose(self) -> None:
+        self.lost = True
+        if self.when_lost:
+            self.when_lost()

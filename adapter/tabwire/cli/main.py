@@ -1,0 +1,63 @@
+"""Finds the command and runs it. Only that command's module is imported, since a host pays for each start."""
+
+import os
+import sys
+
+from tabwire.version import VERSION
+
+# name: (module, summary). The function is the name with "_" for "-", and takes the parser and the arguments.
+COMMANDS = {
+    "ask": ("ask", "send one message and stream the answer"),
+    "sessions": ("records", "list sessions and their conversations"),
+    "history": ("records", "show a session's conversation"),
+    "rebind": ("records", "move a session to a fresh or a given conversation"),
+    "delete": ("records", "delete a session, and its conversations on the site"),
+    "retry-deletes": ("records", "retry the remote deletes that have failed"),
+    "audit": ("records", "show the audit log"),
+    "login": ("login", "open the browser so that you can sign in"),
+    "models": ("records", "list the modes that the account offers"),
+    "status": ("control", "show the daemon and each account"),
+    "stop": ("control", "stop the daemon and its browser"),
+    "decode": ("decode", "decode a saved response body"),
+    "stdio": ("pipe", "speak JSON lines on standard input and output"),
+    "standin": ("standin", "serve local stand-ins of the three sites"),
+}
+
+
+def overview() -> str:
+    commands = "\n".join(f"  {name:<15}{summary}" for name, (_, summary) in COMMANDS.items())
+    return (
+        "usage: tabwire COMMAND [ARGUMENTS]\n\n"
+        "Your signed-in Doubao, DeepSeek and Gemini web chats as a model provider.\n\n"
+        f"commands:\n{commands}\n\n"
+        "For a command's options, run: tabwire COMMAND --help\n"
+        "State lives in $TABWIRE_HOME, by default the platform's user data directory."
+    )
+
+
+def main() -> int:
+    name, *arguments = sys.argv[1:] or [""]
+    if name in ("-h", "--help", "help", "--version"):
+        print(f"tabwire {VERSION}" if name == "--version" else overview())
+        return 0
+    if name not in COMMANDS:
+        print(
+            f"tabwire: there is no command {name!r}.\n\n{overview()}" if name else overview(), file=sys.stderr
+        )
+        return 2
+    from tabwire.cli.terminal import Parser, complain
+    from tabwire.daemon.client import DaemonUnavailable
+
+    module, summary = COMMANDS[name]
+    __import__(qualified := f"tabwire.cli.{module}")
+    command = getattr(sys.modules[qualified], name.replace("-", "_"))
+    try:
+        return int(command(Parser(prog=f"tabwire {name}", description=summary), arguments))
+    except DaemonUnavailable as error:
+        return complain(str(error))
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:
+        # The reader has gone, and Python's own last flush must not fail too.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141

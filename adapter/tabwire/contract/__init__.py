@@ -1,0 +1,1 @@
+"""Requests, events, errors and ids. No I/O."""

@@ -1,0 +1,24 @@
+"""Ids are strings, always: Doubao's pass 2^53."""
+
+import re
+from typing import Annotated
+
+from pydantic import AfterValidator, StringConstraints
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+
+
+def _plain(value: str) -> str:
+    if value != value.strip() or _CONTROL.search(value):
+        raise ValueError("must have no control characters, and no spaces around it")
+    return value
+
+
+def _message_id(value: str) -> str:
+    if re.fullmatch(r"\d+\.PNM", value):
+        raise ValueError("must be a message id that tabwire returned, not one of the form 123.PNM")
+    return value
+
+
+Id = Annotated[str, StringConstraints(min_length=1, max_length=256), AfterValidator(_plain)]
+MessageId = Annotated[Id, AfterValidator(_message_id)]

@@ -1,0 +1,145 @@
+"""A turn, from its place at the head of the queue to its outcome."""
+
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from tabwire.browser.composer import Upload
+from tabwire.contract.errors import Refusal
+from tabwire.contract.events import Finish, Waiting
+from tabwire.contract.requests import Send
+from tabwire.core import prompt
+from tabwire.core.faults import as_refusal
+from tabwire.core.gate import Gate
+from tabwire.core.media import save_images
+from tabwire.core.ownership import binding_for, quoted_text
+from tabwire.core.preparing import prepare
+from tabwire.core.recovery import Recovery
+from tabwire.core.settling import LAG_SECONDS, settle
+from tabwire.core.streaming import await_release, stream
+from tabwire.core.turn import Turn
+from tabwire.sites.protocol import Outgoing
+from tabwire.sites.reply import Reply
+from tabwire.store.rows import Binding, RunState
+
+# A page keeps every message that it has shown, so a tab is not kept for ever.
+_TURNS_PER_TAB = 100
+
+
+@dataclass
+class Sending:
+    turn: Turn
+    request: Send
+    uploads: list[Upload]
+    recovery: Recovery
+    media: Path
+    system_digest: str | None = None
+
+    async def run(self) -> None:
+        turn, account = self.turn, self.turn.account
+        await self._pace()
+        binding, outgoing = await turn.unless_cancelled(self._address())
+        routes = account.routes(turn.profile, outgoing)
+        for position, name in enumerate(routes):
+            await self._attempt(name, outgoing, binding)
+            if not self._retired(name) or name == routes[-1]:
+                if position and turn.reply.ack:
+                    await account.set_aside(routes[:position])
+                break
+            turn.log.info("Route refused", route=name)
+            turn.reply = Reply()
+        await save_images(turn, self.media)
+
+    async def _pace(self) -> None:
+        turn, account = self.turn, self.turn.account
+        account.require_able_to_send()
+        if (wait := account.pacing_wait(turn.profile)) > 0:
+            turn.feed.put(Waiting(reason="pacing", seconds=round(wait, 1)))
+        while (wait := account.pacing_wait(turn.profile)) > 0 and not turn.cancelled:
+            await turn.wait_for_news(wait)
+            account.require_able_to_send()
+
+    async def _address(self) -> tuple[Binding | None, Outgoing]:
+        """Find the conversation, and write what goes into it."""
+        turn, request = self.turn, self.request
+        await self.recovery.before(turn)
+        binding = await binding_for(turn, request.provider_conversation)
+        quote = request.reply_to_message_id and await quoted_text(turn, binding, request.reply_to_message_id)
+        self.system_digest = prompt.digest(request.system) if request.system else None
+        told = binding is not None and binding.system_digest == self.system_digest
+        text = prompt.compose(request.text, None if told else request.system, quote)
+        prompt.require_within_limit(text, turn.account.site)
+        conversation = binding.remote_conversation_id if binding else None
+        return binding, Outgoing(text, conversation, request.mode or turn.profile.mode, self.uploads)
+
+    async def _attempt(self, route: str, outgoing: Outgoing, binding: Binding | None) -> None:
+        turn, gate = self.turn, None
+        try:
+            gate, before = await turn.unless_cancelled(
+                prepare(turn, turn.account.site.routes[route], outgoing, binding)
+            )
+            await self._arm(gate)
+            await gate.route.press(before)
+            await await_release(turn, gate)
+        except Exception as error:
+            turn.reply.fail(as_refusal(error))
+        if gate is None:
+            return turn.settle_as(RunState.UNSENT)
+        try:
+            if gate.released:
+                turn.reply.error = turn.reply.error if turn.reply.over else None
+                await stream(turn, gate, lambda: self._acknowledged(gate))
+            await gate.shut()
+            await self._resolve(gate)
+        finally:
+            await gate.shut()
+            turn.account.tabs.pool.in_use = None
+            if not turn.reply.over or gate.seat.spoilt:
+                turn.account.tabs.pool.drop(gate.seat)
+        return None
+
+    async def _arm(self, gate: Gate) -> None:
+        turn, evidence = self.turn, self.turn.run.evidence
+        assert evidence
+        if refusal := gate.stopped or turn.cancelled:
+            raise refusal
+        evidence.system_digest = self.system_digest
+        evidence.armed_at = time.time()
+        evidence.doubt_until = evidence.armed_at + LAG_SECONDS
+        await turn.move_to(RunState.ARMED)
+        gate.expecting = True
+
+    async def _acknowledged(self, gate: Gate) -> None:
+        """A blank tab is now the conversation's; another is loaded, so that the next new session finds one."""
+        tabs, conversation = self.turn.account.tabs, self.turn.run.remote_conversation_id
+        if gate.route.uses_composer and conversation and gate.route.outgoing.conversation_id is None:
+            tabs.pool.rename(gate.seat, conversation)
+            tabs.load(self.turn.profile, None)
+
+    async def _resolve(self, gate: Gate) -> None:
+        """Decide what became of the message, from the site's history if the stream has not said."""
+        turn, reply, seat = self.turn, self.turn.reply, gate.seat
+        clean = reply.ack and reply.finish and not reply.disputed
+        if gate.route.uses_composer:
+            seat.head, seat.turns = reply.reply_id, seat.turns + 1
+            well = clean and not reply.error and turn.run.remote_conversation_id and reply.reply_id
+            seat.spoilt |= not well or seat.turns >= _TURNS_PER_TAB
+        if clean:
+            if reply.finish is Finish.COMPLETE and not reply.error:
+                await turn.account.update(broken_step=None, broken_message=None)
+            turn.settle_as(RunState.SENT)
+        elif not gate.released and (gate.stopped or not gate.expecting):
+            # Closing the tab ends the request for certain, even if the abort was lost with the connection.
+            turn.settle_as(RunState.UNSENT)
+            await turn.account.tabs.pool.drop(seat)
+        elif evidence := turn.run.evidence:
+            code = reply.error.code if reply.error else None
+            answered = reply.finish or not gate.released or (code is not None and code not in range(500, 600))
+            wait = min(LAG_SECONDS, turn.profile.settle_seconds) if answered else turn.profile.settle_seconds
+            evidence.doubt_until = time.time() + wait
+            await settle(turn, gate, patient=True)
+
+    def _retired(self, route: str) -> bool:
+        error, codes = self.turn.reply.error, self.turn.account.site.routes[route].retired_codes
+        unsent = self.turn.run.state is RunState.UNSENT and not self.turn.cancelled
+        return unsent and isinstance(error, Refusal) and error.code in codes

@@ -1,0 +1,31 @@
+"""The daemon's log: JSON lines on standard error, which the launcher points at a file."""
+
+import asyncio
+import logging
+import sys
+from typing import Any
+
+import structlog
+
+from tabwire.core.faults import as_refusal
+
+
+def configure() -> None:
+    structlog.configure(
+        processors=[
+            structlog.processors.add_log_level,
+            structlog.processors.TimeStamper(fmt="iso"),
+            structlog.processors.JSONRenderer(),
+        ],
+        logger_factory=structlog.WriteLoggerFactory(sys.stderr),
+        cache_logger_on_first_use=True,
+    )
+    # Libraries quote URLs and request bodies in their own messages.
+    logging.disable()
+    asyncio.get_running_loop().set_exception_handler(_unhandled)
+
+
+def _unhandled(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+    error = context.get("exception")
+    if isinstance(error, Exception) and not type(error).__module__.startswith("playwright"):
+        as_refusal(error)

@@ -1,0 +1,1 @@
+"""One translator per dialect, with no rules of its own."""

@@ -1,0 +1,94 @@
+"""DeepSeek's page sends by XHR, and makes its own proof of work."""
+
+from collections.abc import Mapping
+
+from playwright.async_api import Response
+
+from tabwire.browser.composer import upload_refused
+from tabwire.browser.wire import Request
+from tabwire.contract.errors import changed
+from tabwire.sites.deepseek import facts
+from tabwire.sites.deepseek.decoder import DeepSeekStream
+from tabwire.sites.deepseek.driver import DeepSeekDriver
+from tabwire.sites.deepseek.envelope import unwrap
+from tabwire.sites.protocol import Claim, Outgoing, Route, Transcript, Verdict
+from tabwire.sites.reply import Reply
+from tabwire.sites.shapes import at, id_at, list_at, load, text_at
+
+
+class PageRoute(Route[DeepSeekDriver]):
+    def __init__(self, driver: DeepSeekDriver, outgoing: Outgoing) -> None:
+        super().__init__(driver, outgoing)
+        self._claim: Claim | None = None
+        self._chat: str | None = None
+        self._firewalled = False
+        self._retried = False
+        self._file: str | None = None
+
+    async def prepare(self) -> None:
+        composer, outgoing = self.driver.composer, self.outgoing
+        if outgoing.uploads:
+            await composer.ready()
+        for upload in outgoing.uploads:
+            self._file = None
+            await composer.attach(upload, self._upload_accepted)
+        await composer.fill(outgoing.text, idle=bool(outgoing.uploads))
+        if outgoing.mode:
+            await self.driver.set_toggles(facts.MODES[outgoing.mode])
+
+    async def press(self, before: Transcript | None) -> None:
+        # Never the button: it is Stop as often as Send.
+        await self.driver.composer.press_enter()
+
+    def judge(self, request: Request) -> Claim | Verdict:
+        body = load(request.body, "send")
+        chat = id_at(body, "chat_session_id")
+        if request.url.path in facts.RESUMING:
+            return Verdict.TAP if chat == self._chat else Verdict.BLOCK
+        if request.url.path != facts.COMPLETION:
+            return Verdict.BLOCK
+        if chat is None:
+            raise changed("send", "the page's request names no chat")
+        parent, mode = id_at(body, "parent_message_id"), self.outgoing.mode
+        claim = Claim(
+            text=text_at(body, "prompt"),
+            # A null parent starts a chat, or on an existing one a branch with no context.
+            conversation_id=chat if parent else None,
+            right_mode=not mode
+            or facts.MODES[mode] == (at(body, "thinking_enabled"), at(body, "search_enabled")),
+            files=len(list_at(body, "ref_file_ids")),
+            parent_id=parent,
+            prepared_conversation_id=None if parent else chat,
+        )
+        if self._firewalled and not self._retried and claim == self._claim:
+            self._retried = True
+            return Verdict.RETRY
+        if self._claim is None:
+            self._claim, self._chat = claim, chat
+        return claim
+
+    def decoder(self, reply: Reply, status: int, headers: Mapping[str, str]) -> DeepSeekStream | None:
+        # The firewall answered in the server's place: the page passes its check and asks again.
+        self._firewalled = status == 202 and facts.WAF_HEADER in headers
+        return None if self._firewalled else DeepSeekStream(reply, self._chat)
+
+    def patience(self, reply: Reply) -> float:
+        if self._firewalled and not self._retried:
+            return facts.WAF_SECONDS
+        return facts.RESUME_SECONDS if reply.ack else 0
+
+    async def _upload_accepted(self, response: Response) -> bool:
+        if not any(path in response.url for path in (facts.UPLOAD, facts.UPLOAD_STATUS)):
+            return False
+        code, data = unwrap(load(await response.body(), "upload"), "upload")
+        if code:
+            raise upload_refused(f"code {code}")
+        if facts.UPLOAD in response.url:
+            self._file = id_at(data, "id")
+        ours = [
+            file for file in (data, *list_at(data, "files")) if self._file and at(file, "id") == self._file
+        ]
+        status = id_at(ours, 0, "status")
+        if status and status not in (*facts.FILE_WAITING, facts.FILE_ACCEPTED):
+            raise upload_refused(status)
+        return status == facts.FILE_ACCEPTED

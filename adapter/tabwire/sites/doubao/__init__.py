@@ -1,0 +1,1 @@
+"""doubao.com. `docs/sites/doubao.md` says how sure each fact is."""

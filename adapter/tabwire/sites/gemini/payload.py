@@ -1,0 +1,63 @@
+"""The answer payload, which is the same on every transport and in the history."""
+
+from typing import Any
+
+from tabwire.contract.errors import Reason, Refusal
+from tabwire.contract.events import Finish
+from tabwire.sites.gemini import facts
+from tabwire.sites.gemini.fields import Fields
+from tabwire.sites.gemini.markup import answer_text, stable_part
+from tabwire.sites.protocol import coded_refusal
+from tabwire.sites.reply import Ack, Reply
+from tabwire.sites.shapes import number_at
+
+
+def status_refusal(status: Any) -> Refusal:
+    """From `[status, text, [[type, [code]]]]`, where the code, if present, says more than the status."""
+    code = number_at(status, 2, 0, 1, 0) or number_at(status, 0) or number_at(status, 0, "error", "code")
+    return coded_refusal(code, facts.ERRORS)
+
+
+def read_payload(payload: Fields, reply: Reply) -> None:
+    conversation, turn = payload.id(facts.CONVERSATION_ID), payload.id(facts.TURN_ID)
+    candidates = payload.each(facts.CANDIDATES)
+    # The first frame can lack the conversation id. If text comes without one, there is none.
+    if turn and not reply.ack and (conversation or (candidates and candidates[0].text(facts.TEXT))):
+        reply.ack = Ack(conversation, turn)
+    reply.stop_token = payload.text(facts.STOP_TOKEN) or reply.stop_token
+    if candidates:
+        read_candidate(candidates[0], reply)
+    if payload.number(facts.CANNED) == 1 and reply.finish is Finish.COMPLETE:
+        reply.finish = Finish.FILTERED
+    reply.entitle(payload.text(facts.TITLE))
+    if reply.finish and payload.text(facts.CONTINUATION_TOKEN) not in ("", facts.NOT_A_TOKEN):
+        reply.over = True
+
+
+def candidate_text(candidate: Fields) -> str:
+    text = candidate.text(facts.TEXT)
+    if text.startswith("http://googleusercontent.com/card_content/"):
+        text = candidate.text(facts.CARD_TEXT) or text
+    return answer_text(text)
+
+
+def read_candidate(candidate: Fields, reply: Reply) -> None:
+    reply.reply_id = candidate.id(facts.CANDIDATE_ID) or reply.reply_id
+    reply.rethink(candidate.text(facts.THINKING))
+    text = candidate_text(candidate)
+    if candidate.number(facts.STATE) == facts.COMPLETE:
+        reply.replace(text)
+        reply.finish = reply.finish or Finish.COMPLETE
+        if text in facts.CANNED_FAILURES:
+            reply.finish = Finish.FILTERED
+            reply.fail(Refusal(Reason.SITE_ERROR, "The site gave its stock apology in place of an answer."))
+    elif not reply.finish and not reply.text.startswith(stable := stable_part(text)):
+        reply.replace(stable)
+    for row in candidate.each(facts.CITATION_ROWS):
+        for source in row.each((1,)):
+            reply.cite(source.text((3, 0, 1)), source.text((3, 0, 2)))
+    for group in candidate.each(facts.SEARCH_GROUPS):
+        for source in group.each((2,)):
+            reply.cite(source.text((0,)), source.text((1,)))
+    for image in candidate.each(facts.GENERATED_IMAGES):
+        reply.add_image(image.text(facts.IMAGE_URL))

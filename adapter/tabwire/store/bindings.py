@@ -1,0 +1,172 @@
+"""Which remote conversation belongs to which session, and the delete queue."""
+
+import json
+
+from tabwire.contract.errors import Reason, Refusal
+from tabwire.contract.requests import Scope
+from tabwire.contract.results import BindingStatus, SessionInfo
+from tabwire.store import audit
+from tabwire.store.database import Database, Statements, now
+from tabwire.store.rows import Binding, Remote, Session
+
+TABLE = "ai_external_conversation_bindings"
+
+
+async def claim(execute: Statements, session_ref: int, epoch: int | None, remote: Remote) -> Binding | None:
+    """Make the session the owner of `remote`, unless it has ever had an owner.
+
+    The binding is live only if the session is, is still in `epoch`, and has no other for that provider.
+    A session that was deleted meanwhile gets it straight into the delete queue.
+    """
+    rows = await execute(
+        f"""INSERT INTO {TABLE} (session_ref, user_id, workspace_id, mnote_session_id, acp_session_id, agent_id,
+                profile, provider, remote_conversation_id, remote_url, remote_account_id, origin,
+                status, deleted_at, retry_at, superseded_at, created_at, updated_at)
+            SELECT id, user_id, workspace_id, mnote_session_id, acp_session_id, agent_id,
+                :profile, :provider, :conversation_id, :url, :account_id, :origin,
+                iif(deleted_at IS NULL, 'active', 'local_deleted'), deleted_at,
+                iif(deleted_at IS NOT NULL AND :origin = 'created', 0, NULL),
+                iif(epoch IS :epoch AND NOT EXISTS (
+                    SELECT 1 FROM {TABLE} WHERE session_ref = :ref AND provider = :provider
+                        AND deleted_at IS NULL AND superseded_at IS NULL), NULL, :now),
+                :now, :now
+            FROM sessions WHERE id = :ref
+            ON CONFLICT (provider, remote_conversation_id) DO NOTHING RETURNING *""",
+        vars(remote) | {"ref": session_ref, "epoch": epoch, "now": now()},
+    )
+    action, detail = ("conversation.bound", remote.origin) if rows else ("claim.refused", "it has an owner")
+    await audit.note(execute, session_ref, action, remote.provider, remote.conversation_id, detail)
+    return Binding.of(rows[0]) if rows else None
+
+
+class Bindings:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    async def _where(self, condition: str, *arguments: object) -> list[Binding]:
+        rows = await self._database.execute(f"SELECT * FROM {TABLE} WHERE {condition}", arguments)
+        return [Binding.of(row) for row in rows]
+
+    async def of(self, session_ref: int) -> list[Binding]:
+        return await self._where("session_ref = ? ORDER BY id", session_ref)
+
+    async def live(self, session_ref: int, provider: str) -> Binding | None:
+        found = await self._where(
+            "session_ref = ? AND +provider = ? AND deleted_at IS NULL AND superseded_at IS NULL",
+            session_ref,
+            provider,
+        )
+        return found[0] if found else None
+
+    async def owner(self, provider: str, conversation_id: str) -> Binding | None:
+        """Across all users, since a conversation has one owner for ever."""
+        found = await self._where("provider = ? AND remote_conversation_id = ?", provider, conversation_id)
+        return found[0] if found else None
+
+    async def owned_by(self, scope: Scope, provider: str, conversation_id: str) -> Binding | None:
+        found = await self._where(
+            "provider = ?1 AND remote_conversation_id = ?2 AND user_id = ?3 AND (?4 IS NULL OR workspace_id = ?4)",
+            *(provider, conversation_id, scope.user_id, scope.workspace_id),
+        )
+        return found[0] if found else None
+
+    async def pending_deletes(self, scope: Scope | None = None) -> list[Binding]:
+        return await self._where(
+            """retry_at IS NOT NULL AND (?1 IS NULL OR user_id = ?1) AND (?2 IS NULL OR workspace_id = ?2)
+               ORDER BY retry_at""",
+            *((scope.user_id, scope.workspace_id) if scope else (None, None)),
+        )
+
+    async def adopt(self, session_ref: int, epoch: int | None, remote: Remote) -> Binding | None:
+        async with self._database.transaction() as execute:
+            return await claim(execute, session_ref, epoch, remote)
+
+    async def supersede(self, session: Session, successor: Remote | None) -> bool:
+        """Start a new epoch, on `successor` or on no conversation yet. False if `successor` has an owner."""
+        async with self._database.transaction() as execute:
+            added = successor and await claim(execute, session.id, None, successor)
+            if successor and not added:
+                return False
+            await execute("UPDATE sessions SET epoch = epoch + 1 WHERE id = ?", (session.id,))
+            await execute(
+                f"""UPDATE {TABLE} SET superseded_at = ?1, updated_at = ?1
+                    WHERE session_ref = ?2 AND superseded_at IS NULL AND deleted_at IS NULL""",
+                (now(), session.id),
+            )
+            if added:
+                await execute(f"UPDATE {TABLE} SET superseded_at = NULL WHERE id = ?", (added.id,))
+            await audit.note(execute, session.id, "session.rebound")
+        return True
+
+    async def mark_missing(self, binding: Binding) -> None:
+        await self._move(
+            binding, BindingStatus.REMOTE_MISSING, {"missing_at": now()}, None, "status = 'active'"
+        )
+
+    async def mark_deleted(self, binding: Binding) -> None:
+        await self._move(
+            binding, BindingStatus.REMOTE_DELETED, {"failure": None}, None, "retry_at IS NOT NULL"
+        )
+
+    async def mark_delete_failed(self, binding: Binding, refusal: Refusal, retry_at: float) -> None:
+        metadata = {
+            "failure": {"code": refusal.reason, "summary": refusal.message, "time": now()},
+            "attempts": binding.metadata.get("attempts", 0) + 1,
+        }
+        await self._move(
+            binding, BindingStatus.REMOTE_DELETE_FAILED, metadata, retry_at, "retry_at IS NOT NULL"
+        )
+
+    async def _move(
+        self, binding: Binding, status: BindingStatus, metadata: object, retry_at: float | None, only_if: str
+    ) -> None:
+        async with self._database.transaction() as execute:
+            moved = await execute(
+                f"""UPDATE {TABLE} SET status = ?, metadata_json = json_patch(metadata_json, ?), retry_at = ?,
+                        updated_at = ?
+                    WHERE id = ? AND {only_if} RETURNING id""",
+                (status, json.dumps(metadata), retry_at, now(), binding.id),
+            )
+            if moved and status != binding.status:
+                conversation = binding.remote_conversation_id
+                await audit.note(execute, binding.session_ref, status, binding.provider, conversation)
+
+    async def listing(self, scope: Scope, *, everything: bool) -> list[SessionInfo]:
+        return await self._listing(
+            "s.user_id = :user AND (:workspace IS NULL OR s.workspace_id = :workspace)",
+            {"user": scope.user_id, "workspace": scope.workspace_id, "all": everything},
+        )
+
+    async def listing_of(self, session_ref: int, *, everything: bool) -> list[SessionInfo]:
+        return await self._listing("s.id = :ref", {"ref": session_ref, "all": everything})
+
+    async def _listing(self, condition: str, values: dict[str, object]) -> list[SessionInfo]:
+        """A row per binding, one for a session without any, and one per chat that a lost turn may have left."""
+        rows = await self._database.execute(
+            f"""WITH chosen AS (
+                    SELECT s.*, EXISTS (
+                        SELECT 1 FROM ai_runtime_runs WHERE s.deleted_at IS NOT NULL AND session_ref = s.id
+                            AND remote_conversation_id IS NULL AND +state IN ('armed', 'sending', 'undecided')
+                    ) AS in_doubt
+                    FROM sessions s WHERE {condition} AND (:all OR s.deleted_at IS NULL))
+                SELECT s.mnote_session_id AS session_id, coalesce(b.provider, s.provider) AS provider,
+                    b.remote_conversation_id, b.remote_url, b.superseded_at,
+                    coalesce(b.status, iif(s.deleted_at IS NULL, 'unbound', 'local_deleted')) AS status,
+                    json_extract(b.metadata_json, '$.failure.code') AS reason,
+                    json_extract(b.metadata_json, '$.failure.summary') AS message, s.id AS major, b.id AS minor
+                FROM chosen s LEFT JOIN {TABLE} b ON b.session_ref = s.id
+                    AND (:all OR (b.deleted_at IS NULL AND b.superseded_at IS NULL))
+                WHERE b.id IS NOT NULL OR NOT s.in_doubt
+                UNION ALL
+                SELECT mnote_session_id, provider, NULL, NULL, NULL, 'remote_delete_failed', :reason, :doubt, id, NULL
+                FROM chosen WHERE in_doubt
+                ORDER BY major, minor""",
+            values | {"reason": Reason.INTERRUPTED, "doubt": _IN_DOUBT},
+        )
+        return [SessionInfo(**dict(zip(row.keys()[:-2], row, strict=False))) for row in rows]
+
+
+_IN_DOUBT = (
+    "The session's first message may have made a chat on the site, and the site's history has not settled it. "
+    "Run: tabwire retry-deletes. If this stays, look for the chat on the site and delete it by hand."
+)

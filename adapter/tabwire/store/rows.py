@@ -1,0 +1,149 @@
+"""The store's rows, as the core sees them."""
+
+import json
+import sqlite3
+from dataclasses import dataclass, field, fields
+from enum import StrEnum
+from typing import Any, Literal, Self
+
+from tabwire.contract.events import SendResult
+from tabwire.contract.results import BindingStatus
+
+
+def _columns(kind: Any, row: sqlite3.Row, **converted: object) -> dict[str, Any]:
+    names = set(row.keys())
+    return {column.name: row[column.name] for column in fields(kind) if column.name in names} | converted
+
+
+@dataclass(frozen=True)
+class Session:
+    id: int
+    user_id: str
+    workspace_id: str | None
+    session_id: str
+    acp_session_id: str | None
+    profile: str
+    provider: str
+    epoch: int
+    updated_at: str
+    deleted_at: str | None
+
+    @classmethod
+    def of(cls, row: sqlite3.Row) -> Self:
+        return cls(**_columns(cls, row, session_id=row["mnote_session_id"]))
+
+
+@dataclass(frozen=True)
+class Remote:
+    """A conversation on a site, about to be claimed."""
+
+    profile: str
+    provider: str
+    conversation_id: str
+    url: str
+    account_id: str
+    origin: Literal["created", "adopted"]
+
+
+@dataclass(frozen=True)
+class Binding:
+    id: int
+    session_ref: int
+    user_id: str
+    session_id: str
+    profile: str
+    provider: str
+    remote_conversation_id: str
+    remote_url: str
+    remote_account_id: str
+    origin: str
+    status: BindingStatus
+    metadata: dict[str, Any]
+    system_digest: str | None
+    retry_at: float | None
+    superseded_at: str | None
+    deleted_at: str | None
+
+    @classmethod
+    def of(cls, row: sqlite3.Row) -> Self:
+        status, metadata = BindingStatus(row["status"]), json.loads(row["metadata_json"])
+        return cls(**_columns(cls, row, session_id=row["mnote_session_id"], status=status, metadata=metadata))
+
+    @property
+    def live(self) -> bool:
+        return not (self.superseded_at or self.deleted_at)
+
+
+class RunState(StrEnum):
+    QUEUED = "queued"
+    ARMED = "armed"  # The page may have tried to send.
+    SENDING = "sending"  # The gate may have let the request go.
+    ACKNOWLEDGED = "acknowledged"  # The site has the message; the answer is not whole yet.
+    UNDECIDED = "undecided"  # The site's history was read, and proves nothing either way.
+    SENT = "sent"
+    UNSENT = "unsent"
+
+
+@dataclass
+class Evidence:
+    """What it takes to find a turn in the site's history afterwards. Dropped once the turn is settled."""
+
+    account_id: str
+    digest: str
+    system_digest: str | None
+    armed_at: float
+    # Before this time, a message that is not in the history may still be on its way there.
+    doubt_until: float
+    conversation_id: str | None = None
+    after_message_id: str | None = None
+    earlier_conversations: list[str] = field(default_factory=list)
+    prepared_conversation_id: str | None = None
+    local_message_id: str | None = None
+    message_id: str | None = None
+
+
+@dataclass
+class Run:
+    id: int
+    session_ref: int
+    epoch: int
+    user_id: str
+    send_request_id: str
+    profile: str
+    provider: str
+    account_key: str
+    state: RunState
+    remote_conversation_id: str | None
+    fingerprint: str | None
+    text: str | None
+    evidence: Evidence | None
+    result: SendResult | None
+    released_at: float | None
+    deleted_at: str | None
+
+    @classmethod
+    def of(cls, row: sqlite3.Row) -> Self:
+        evidence = row["evidence_json"] and Evidence(**json.loads(row["evidence_json"]))
+        result = row["result_json"] and SendResult.model_validate_json(row["result_json"])
+        return cls(**_columns(cls, row, state=RunState(row["state"]), evidence=evidence, result=result))
+
+    @property
+    def may_hide_a_conversation(self) -> bool:
+        """A first message that may have reached the site, where it would have made a chat that nobody owns."""
+        in_doubt = self.state in (RunState.ARMED, RunState.SENDING, RunState.UNDECIDED)
+        return in_doubt and self.remote_conversation_id is None
+
+
+@dataclass
+class AccountState:
+    """What outlives a restart about one site in one browser."""
+
+    login_account_id: str | None = None
+    seen_account_id: str | None = None
+    signed_out: bool = False
+    pause_reason: str | None = None
+    pause_message: str | None = None
+    rest_until: float = 0
+    routes_set_aside_until: dict[str, float] = field(default_factory=dict)
+    broken_step: str | None = None
+    broken_message: str | None = None
