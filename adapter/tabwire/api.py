@@ -64,9 +64,7 @@ class Tabwire:
             self._reading.cancel()
             await asyncio.wait([self._reading])
 
-    async def ask(
-        self, profile: str, text: str, *, session: str, **options: Unpack[SendOptions]
-    ) -> SendResult:
+    async def ask(self, profile: str, text: str, *, session: str, **options: Unpack[SendOptions]) -> SendResult:
         """Send one message, and wait for the whole answer."""
         async for event in self.stream(profile, text, session=session, **options):
             last = event
@@ -85,9 +83,7 @@ class Tabwire:
             "text": text,
             "sessionId": session,
             "sendRequestId": key,
-            "providerConversation": {"remoteConversationId": conversation}
-            if conversation is not None
-            else None,
+            "providerConversation": {"remoteConversationId": conversation} if conversation is not None else None,
             "replyToMessageId": options.get("reply_to"),
             "system": options.get("system"),
             "mode": options.get("mode"),
@@ -100,9 +96,7 @@ class Tabwire:
             async for message in self._request("send", params):
                 yield EVENTS[message["event"]].model_validate(message["data"])
         except TabwireError as error:
-            status = (
-                Status.DELIVERY_UNKNOWN if error.reason is Reason.INTERRUPTED else Status.REJECTED_BEFORE_SEND
-            )
+            status = Status.DELIVERY_UNKNOWN if error.reason is Reason.INTERRUPTED else Status.REJECTED_BEFORE_SEND
             yield SendResult(send_request_id=key, status=status, reason=error.reason, message=str(error))
 
     async def cancel(self, request_id: str) -> bool:
@@ -116,15 +110,11 @@ class Tabwire:
 
     async def rebind(self, session: str, to: str | None = None) -> list[SessionInfo]:
         """Go on in the conversation `to`, or in a fresh one."""
-        return (
-            await self._call(results.Sessions, "rebind", sessionId=session, remoteConversationId=to)
-        ).sessions
+        return (await self._call(results.Sessions, "rebind", sessionId=session, remoteConversationId=to)).sessions
 
     async def delete(self, session: str, *, adopted: bool = False) -> list[SessionInfo]:
         """Returns after the first remote attempt; each row's status says how that went."""
-        return (
-            await self._call(results.Sessions, "deleteSession", sessionId=session, deleteAdopted=adopted)
-        ).sessions
+        return (await self._call(results.Sessions, "deleteSession", sessionId=session, deleteAdopted=adopted)).sessions
 
     async def delete_conversation(self, provider: str, conversation_id: str) -> list[SessionInfo]:
         params = {"provider": provider, "remoteConversationId": conversation_id}
@@ -155,13 +145,9 @@ class Tabwire:
         try:
             line = to_json({"id": number, "method": method, "params": self._scope | params})
         except ValueError:
-            raise TabwireError(
-                Reason.INVALID_REQUEST, "The request holds text that is not valid Unicode."
-            ) from None
+            raise TabwireError(Reason.INVALID_REQUEST, "The request holds text that is not valid Unicode.") from None
         if len(line) > MAX_REQUEST_BYTES:
-            raise TabwireError(
-                Reason.INVALID_REQUEST, f"A request can have at most {MAX_REQUEST_BYTES:,} bytes."
-            )
+            raise TabwireError(Reason.INVALID_REQUEST, f"A request can have at most {MAX_REQUEST_BYTES:,} bytes.")
         writer = await self._connected()
         self._inboxes[number] = inbox
         try:
@@ -181,9 +167,7 @@ class Tabwire:
                     connection = await asyncio.to_thread(dial, self._home, "stdio", {"cwd": os.getcwd()})
                 except DaemonUnavailable as error:
                     raise TabwireError(Reason.STORAGE_ERROR, str(error)) from None
-                reader, self._writer = await asyncio.open_unix_connection(
-                    sock=connection, limit=_LONGEST_LINE
-                )
+                reader, self._writer = await asyncio.open_unix_connection(sock=connection, limit=_LONGEST_LINE)
                 self._reading = asyncio.create_task(self._read(reader, self._writer))
             return self._writer
 

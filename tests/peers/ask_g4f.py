@@ -35,18 +35,14 @@ async def main(prompts):
     for prompt in prompts:
         report("start")
         text = ""
-        chunks = client.chat.completions.create(
-            prompt, model="deepseek-chat", stream=True, conversation=conversation
-        )
+        chunks = client.chat.completions.create(prompt, model="deepseek-chat", stream=True, conversation=conversation)
         async for chunk in chunks:
             conversation = getattr(chunk, "conversation", None) or conversation
             if chunk.choices and isinstance(piece := chunk.choices[0].delta.content, str) and piece:
                 text += piece
                 report("delta", text=piece)
         report("result", text=text)
-    saved.write_text(
-        json.dumps({key: getattr(conversation, key) for key in ("chat_session_id", "parent_message_id")})
-    )
+    saved.write_text(json.dumps({key: getattr(conversation, key) for key in ("chat_session_id", "parent_message_id")}))
 
 
 if __name__ == "__main__":

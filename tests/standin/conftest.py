@@ -37,18 +37,14 @@ def control(served):
 def tls(control):
     about = control.get("/").json()
     trusted = ssl.create_default_context(cafile=about["caFile"])
-    with httpx.Client(
-        base_url=f"https://127.0.0.1:{about['tlsPort']}", verify=trusted, trust_env=False
-    ) as client:
+    with httpx.Client(base_url=f"https://127.0.0.1:{about['tlsPort']}", verify=trusted, trust_env=False) as client:
         yield client
 
 
 @pytest.fixture(scope="module")
 def standin_chrome(served):
     client, home = served
-    executable = next(
-        filter(None, map(shutil.which, ("chromium", "google-chrome", "chromium-browser"))), None
-    )
+    executable = next(filter(None, map(shutil.which, ("chromium", "google-chrome", "chromium-browser"))), None)
     with sync_playwright() as playwright:
         context = playwright.chromium.launch_persistent_context(
             home.parent / "chrome",

@@ -66,9 +66,7 @@ def test_a_person_continues_a_chat_after_a_reload(tab, control, editor):
     expect(tab.locator(ANSWER)).to_have_text("You said: <b>你好</b>")
     tab.locator('button[aria-haspopup="menu"]').click()
     tab.get_by_role("menuitem", name="专家").click()
-    control.post(
-        "/doubao/next", json={"answer": "# Head\n\n**bold** 👋 and more text", "thinking": "hmm " * 9}
-    )
+    control.post("/doubao/next", json={"answer": "# Head\n\n**bold** 👋 and more text", "thinking": "hmm " * 9})
     say(tab, "B")
     expect(tab.locator(ANSWER).last).to_have_text("Headbold 👋 and more text")
     assert held(control, "mode") == [["fast", "fast", "expert", "expert"]]

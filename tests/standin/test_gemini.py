@@ -47,10 +47,7 @@ def send_on_a_channel(tls, wiz, secret, times=1):
 
 
 def held(control):
-    return [
-        (each["account"], len(each["messages"]))
-        for each in control.get("/gemini/conversations?detail=1").json()
-    ]
+    return [(each["account"], len(each["messages"])) for each in control.get("/gemini/conversations?detail=1").json()]
 
 
 def test_both_framings_count_utf16_units():

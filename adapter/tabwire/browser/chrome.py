@@ -80,7 +80,7 @@ class Chrome:
         target, _ = await asyncio.gather(wire.cdp.send("Target.getTargetInfo"), wire.watch(gated_urls))
         tab = Tab(page, wire, target["targetInfo"]["targetId"], profile.page_seconds)
         self._tabs[tab.target_id] = tab
-        page.on("close", lambda _: self._tabs.pop(tab.target_id, None) and None)
+        page.on("close", lambda _: self._forget(tab))
         if self._attached:
             self._tab_record.write_text("\n".join(self._tabs), encoding="ascii")
         return tab
@@ -126,9 +126,7 @@ class Chrome:
         )
         self._running.push_async_callback(context.close)
         assert context.browser
-        await stop_workers_sending(
-            await context.browser.new_browser_cdp_session(), self._send_urls, self._tabs
-        )
+        await stop_workers_sending(await context.browser.new_browser_cdp_session(), self._send_urls, self._tabs)
         # A visible Chrome quits with its last tab, so there the first one stays blank.
         self._first_page = context.pages[0] if headless and context.pages else None
         return context
@@ -162,6 +160,9 @@ class Chrome:
     def _tab_record(self) -> Path:
         return self.directory / "tabwire-tabs"
 
+    def _forget(self, tab: Tab) -> None:
+        self._tabs.pop(tab.target_id, None)
+
     def _gone(self, context: BrowserContext) -> None:
         if context is self._context:
             self._context = None
@@ -176,8 +177,6 @@ def _why_not(error: Error, profile: Profile) -> str:
     if profile.cdp_url:
         return f"No browser answers at the cdp_url of profile '{profile.name}'. Start it, or remove that key."
     said = re.findall(r"\[err\] (?:\[[^\]]*\] ?)?(.+)", error.message)
-    telling = [
-        line for line in said if re.search(r"sandbox|display|X server|shared librar", line, re.IGNORECASE)
-    ]
+    telling = [line for line in said if re.search(r"sandbox|display|X server|shared librar", line, re.IGNORECASE)]
     cause = (telling or said or ["it gave no reason"])[0][:200]
     return f"Chrome did not start: {cause}. Check 'executable', 'headless' and 'browser_args' in the profile."

@@ -113,18 +113,12 @@ class Composer:
         argument = self._common | {"step": "find", "name": name, "labels": list(labels)}
         element = (await self._tab.page.evaluate_handle(_SCRIPT, argument)).as_element()
         if not element:
-            raise (
-                changed(name, f"the page's menu does not offer '{labels[0]}'")
-                if labels
-                else self._nothing_at(name)
-            )
+            raise (changed(name, f"the page's menu does not offer '{labels[0]}'") if labels else self._nothing_at(name))
         await element.click()
 
     async def _step(self, step: str, **arguments: object) -> str | None:
         argument = self._common | arguments | {"step": step}
-        failed: str | None = await self._tab.run(
-            _SCRIPT, argument, seconds=_FILL_SECONDS, again=step != "click"
-        )
+        failed: str | None = await self._tab.run(_SCRIPT, argument, seconds=_FILL_SECONDS, again=step != "click")
         if failed == "challenge":
             raise Refusal(Reason.VERIFICATION_REQUIRED, "The page is showing a human check.")
         if failed == "busy":

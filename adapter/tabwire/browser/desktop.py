@@ -21,10 +21,7 @@ DESKTOP_VARIABLES = (
 _PROGRAMS = (
     *("google-chrome", "google-chrome-stable", "chromium", "chromium-browser"),
     *("microsoft-edge", "microsoft-edge-stable", "/opt/google/chrome/chrome"),
-    *(
-        f"/Applications/{app}.app/Contents/MacOS/{app}"
-        for app in ("Google Chrome", "Chromium", "Microsoft Edge")
-    ),
+    *(f"/Applications/{app}.app/Contents/MacOS/{app}" for app in ("Google Chrome", "Chromium", "Microsoft Edge")),
 )
 _PLAYWRIGHT_CACHES = ("~/.cache/ms-playwright", "~/Library/Caches/ms-playwright")
 _PLAYWRIGHT_BUILDS = ("chromium-*/chrome-linux*/chrome", "chromium-*/chrome-mac*/*.app/Contents/MacOS/*")

@@ -31,9 +31,7 @@ class Pool(Generic[S]):
         self._forget_dead()
         return list(reversed(self._open))
 
-    def get(
-        self, key: str | None, load: Callable[[], Coroutine[Any, Any, S]], size: int
-    ) -> asyncio.Future[S]:
+    def get(self, key: str | None, load: Callable[[], Coroutine[Any, Any, S]], size: int) -> asyncio.Future[S]:
         """Starts loading at once. A caller that gives up leaves the load running for the next."""
         self._forget_dead()
         self._open[key] = loading = self._open.pop(key, None) or asyncio.create_task(load())

@@ -24,9 +24,7 @@ def script(beside: str, name: str) -> str:
 
 class TabLost(Refusal):
     def __init__(self) -> None:
-        super().__init__(
-            Reason.BROWSER_UNAVAILABLE, "The tab or the browser closed. Try again: it is reopened."
-        )
+        super().__init__(Reason.BROWSER_UNAVAILABLE, "The tab or the browser closed. Try again: it is reopened.")
 
 
 class Tab:
@@ -57,9 +55,7 @@ class Tab:
             if not isinstance(error, Error):
                 raise
             cause = re.search(r"net::ERR_\w+|Failed to fetch", error.message)
-            detail = (
-                f"The site cannot be reached ({cause[0]})." if cause else "A step failed in the site's page."
-            )
+            detail = f"The site cannot be reached ({cause[0]})." if cause else "A step failed in the site's page."
             raise Refusal(Reason.SITE_ERROR, detail) from None
 
     async def load(self, url: str) -> None:
@@ -68,9 +64,7 @@ class Tab:
         if response and response.status >= 500:
             raise Refusal(Reason.SITE_ERROR, f"The site's page answered HTTP {response.status}.")
 
-    async def run(
-        self, source: str, argument: object, *, seconds: float | None = None, again: bool = True
-    ) -> Any:
+    async def run(self, source: str, argument: object, *, seconds: float | None = None, again: bool = True) -> Any:
         """Run a page script. With `again`, it starts over if the page navigates under it, as on a redirect."""
         async with self.acting(seconds) as page:
             while True:

@@ -56,9 +56,7 @@ class Held:
         await self._wire.cdp.send("Fetch.continueRequest", {"requestId": self._fetch_id})
 
     async def abort(self) -> None:
-        await self._wire.cdp.send(
-            "Fetch.failRequest", {"requestId": self._fetch_id, "errorReason": "Aborted"}
-        )
+        await self._wire.cdp.send("Fetch.failRequest", {"requestId": self._fetch_id, "errorReason": "Aborted"})
 
 
 Keeper = Callable[[Held], Awaitable[None]]

@@ -27,13 +27,9 @@ def ask(parser: Parser, arguments: list[str]) -> int:
     parser.add_argument("text", help="the message; - reads it from standard input")
     parser.add_argument("--session", help="the session to continue (default: a new one)")
     parser.add_argument("--request-id", help="repeating a request with this id never sends it twice")
-    parser.add_argument(
-        "--conversation", metavar="ID", help="the conversation that the session must be bound to"
-    )
+    parser.add_argument("--conversation", metavar="ID", help="the conversation that the session must be bound to")
     parser.add_argument("--reply-to", metavar="MSG", help="quote this message of the conversation")
-    parser.add_argument(
-        "--attach", metavar="FILE", action="append", default=[], help="send a file; repeatable"
-    )
+    parser.add_argument("--attach", metavar="FILE", action="append", default=[], help="send a file; repeatable")
     parser.add_argument("--mode", help="one of those that tabwire models lists")
     parser.add_scope()
     options = parser.parse_args(arguments)
@@ -70,9 +66,7 @@ def _converse(options: Namespace, text: str) -> int:
 
     def cancel(*_: object) -> None:
         signal.signal(signal.SIGINT, signal.default_int_handler)
-        daemon.send(
-            {"id": "cancel", "method": "cancel", "params": scope_of(options) | {"sendRequestId": request_id}}
-        )
+        daemon.send({"id": "cancel", "method": "cancel", "params": scope_of(options) | {"sendRequestId": request_id}})
 
     signal.signal(signal.SIGINT, cancel)
     for line in daemon:
@@ -92,9 +86,7 @@ def _converse(options: Namespace, text: str) -> int:
                 if data.get("finish") == "complete"
                 else _EXIT_CODES.get(data.get("status"), 5 if "text" in data else 3)
             )
-    return complain(
-        f"The daemon stopped. To find out what happened, repeat this with --request-id {request_id}", 4
-    )
+    return complain(f"The daemon stopped. To find out what happened, repeat this with --request-id {request_id}", 4)
 
 
 class _Screen:

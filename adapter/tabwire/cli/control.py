@@ -35,9 +35,7 @@ def status(parser: Parser, arguments: list[str]) -> int:
 
 
 def _row(account: dict[str, Any]) -> list[object]:
-    pause = account["paused"] or (
-        f"resting for {account['restSeconds']:g} s" if account["restSeconds"] else None
-    )
+    pause = account["paused"] or (f"resting for {account['restSeconds']:g} s" if account["restSeconds"] else None)
     login = account["login"].replace("_", " ")
     return [
         account["profile"],

@@ -8,6 +8,7 @@ from tabwire.version import VERSION
 # name: (module, summary). The function is the name with "_" for "-", and takes the parser and the arguments.
 COMMANDS = {
     "ask": ("ask", "send one message and stream the answer"),
+    "chat": ("chat", "hold a conversation in the terminal"),
     "sessions": ("records", "list sessions and their conversations"),
     "history": ("records", "show a session's conversation"),
     "rebind": ("records", "move a session to a fresh or a given conversation"),
@@ -16,10 +17,16 @@ COMMANDS = {
     "audit": ("records", "show the audit log"),
     "login": ("login", "open the browser so that you can sign in"),
     "models": ("records", "list the modes that the account offers"),
+    "doctor": ("doctor", "check the set-up and each site, without sending a message"),
     "status": ("control", "show the daemon and each account"),
     "stop": ("control", "stop the daemon and its browser"),
     "decode": ("decode", "decode a saved response body"),
     "stdio": ("pipe", "speak JSON lines on standard input and output"),
+    "openclaw": ("openclaw", "set up OpenClaw to use tabwire, or undo that"),
+    "acp": ("acp", "speak the Agent Client Protocol on standard input and output"),
+    "serve": ("serve", "serve an OpenAI-compatible API and a WebSocket on loopback"),
+    "demo": ("smoke", "run the marker flow on the stand-ins, with no account"),
+    "smoke": ("smoke", "run the marker flow on one profile, and write a report"),
     "standin": ("standin", "serve local stand-ins of the three sites"),
 }
 
@@ -41,9 +48,7 @@ def main() -> int:
         print(f"tabwire {VERSION}" if name == "--version" else overview())
         return 0
     if name not in COMMANDS:
-        print(
-            f"tabwire: there is no command {name!r}.\n\n{overview()}" if name else overview(), file=sys.stderr
-        )
+        print(f"tabwire: there is no command {name!r}.\n\n{overview()}" if name else overview(), file=sys.stderr)
         return 2
     from tabwire.cli.terminal import Parser, complain
     from tabwire.daemon.client import DaemonUnavailable

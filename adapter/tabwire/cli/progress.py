@@ -30,9 +30,7 @@ class Progress:
             threading.Thread(target=self._tick, args=(time.monotonic(),), daemon=True).start()
 
     def waiting(self, data: dict[str, Any]) -> None:
-        doing = _WAITS.get(data["reason"], self._usual) + (
-            f" ({data['seconds']:g} s)" if "seconds" in data else ""
-        )
+        doing = _WAITS.get(data["reason"], self._usual) + (f" ({data['seconds']:g} s)" if "seconds" in data else "")
         if not os.isatty(2) and doing != self._doing:
             print(f"{doing}...", file=sys.stderr, flush=True)
         self._doing = doing

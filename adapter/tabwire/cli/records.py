@@ -39,9 +39,7 @@ def _show_sessions(options: Namespace, method: str, if_none: str = "No sessions.
 
 
 def sessions(parser: Parser, arguments: list[str]) -> int:
-    parser.add_argument(
-        "--all", action="store_true", help="include deleted sessions and superseded conversations"
-    )
+    parser.add_argument("--all", action="store_true", help="include deleted sessions and superseded conversations")
     parser.add_scope()
     options = parser.parse_args(arguments)
     return _show_sessions(options, "sessions", all=options.all)
@@ -67,9 +65,7 @@ def rebind(parser: Parser, arguments: list[str]) -> int:
     parser.add_argument("session")
     target = parser.add_mutually_exclusive_group(required=True)
     target.add_argument("--new", action="store_true", help="the next message starts a fresh conversation")
-    target.add_argument(
-        "--to", metavar="ID", help="adopt this conversation (needs allow_adopt in the profile)"
-    )
+    target.add_argument("--to", metavar="ID", help="adopt this conversation (needs allow_adopt in the profile)")
     parser.add_scope()
     options = parser.parse_args(arguments)
     return _show_sessions(options, "rebind", sessionId=options.session, remoteConversationId=options.to)
@@ -77,14 +73,10 @@ def rebind(parser: Parser, arguments: list[str]) -> int:
 
 def delete(parser: Parser, arguments: list[str]) -> int:
     parser.add_argument("session")
-    parser.add_argument(
-        "--delete-adopted", action="store_true", help="also delete chats that the session adopted"
-    )
+    parser.add_argument("--delete-adopted", action="store_true", help="also delete chats that the session adopted")
     parser.add_scope()
     options = parser.parse_args(arguments)
-    return _show_sessions(
-        options, "deleteSession", sessionId=options.session, deleteAdopted=options.delete_adopted
-    )
+    return _show_sessions(options, "deleteSession", sessionId=options.session, deleteAdopted=options.delete_adopted)
 
 
 def retry_deletes(parser: Parser, arguments: list[str]) -> int:

@@ -55,7 +55,7 @@ class Send(SessionRef):
     reply_to_message_id: MessageId | None = None
     system: str | None = Field(default=None, min_length=0)
     mode: Id | None = None
-    attachments: list[Attachment] = []
+    attachments: list[Attachment] = Field(default_factory=list)
     agent_id: Id | None = None
     acp_session_id: Id | None = None
 
@@ -101,7 +101,7 @@ class ProfileRef(Scope):
 class RequestLine(Model):
     id: str | int
     method: str
-    params: dict[str, Any] = {}
+    params: dict[str, Any] = Field(default_factory=dict)
 
 
 M = TypeVar("M", bound=Model)

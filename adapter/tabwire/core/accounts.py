@@ -49,9 +49,7 @@ class Account:
         if state.pause_reason:
             raise Refusal(Reason(state.pause_reason), state.pause_message or "")
         if (rest := state.rest_until - time.time()) > 0:
-            raise Refusal(
-                Reason.RATE_LIMITED, "The account is resting after a rate limit.", retry_after=round(rest, 1)
-            )
+            raise Refusal(Reason.RATE_LIMITED, "The account is resting after a rate limit.", retry_after=round(rest, 1))
 
     def pacing_wait(self, profile: Profile) -> float:
         now, releases = time.time(), self._releases
@@ -85,9 +83,7 @@ class Account:
         if refusal.reason in _NEEDS_A_PERSON:
             await self.update(pause_reason=refusal.reason, pause_message=refusal.message)
         elif refusal.reason is Reason.RATE_LIMITED and refusal.retry_after is None:
-            refusal.retry_after = (
-                self.site.rest_seconds if profile.rest_seconds is None else profile.rest_seconds
-            )
+            refusal.retry_after = self.site.rest_seconds if profile.rest_seconds is None else profile.rest_seconds
             await self.update(rest_until=time.time() + refusal.retry_after)
         elif refusal.reason is Reason.LOGIN_REQUIRED:
             await self.update(signed_out=True)
@@ -123,9 +119,7 @@ class Accounts:
         if key not in self._accounts:
             state = await self._store.account(key)
             releases = await self._store.runs.release_times(key, time.time() - HOUR)
-            account = Account(
-                key, SITES[profile.provider], self.chrome(profile), self._store, state, releases
-            )
+            account = Account(key, SITES[profile.provider], self.chrome(profile), self._store, state, releases)
             self._accounts.setdefault(key, account)
         return self._accounts[key]
 

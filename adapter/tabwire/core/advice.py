@@ -36,9 +36,7 @@ def explain(refusal: Refusal, profile: Profile, *, outcome: str = "", session: s
 
 
 def advised(refusal: Refusal, profile: Profile) -> Refusal:
-    return Refusal(
-        refusal.reason, explain(refusal, profile), retry_after=refusal.retry_after, step=refusal.step
-    )
+    return Refusal(refusal.reason, explain(refusal, profile), retry_after=refusal.retry_after, step=refusal.step)
 
 
 def as_typed(session_id: str, user_id: str) -> str:

@@ -53,9 +53,7 @@ class Deletes:
     async def session(self, request: DeleteSession, emit: Emit) -> Sessions:
         session = await self._store.sessions.get(request, deleted_too=True)
         await self._store.sessions.delete(session, adopted_too=request.delete_adopted)
-        await self._turns.end(
-            lambda turn: turn.run.session_ref == session.id, interrupted("The session was deleted.")
-        )
+        await self._turns.end(lambda turn: turn.run.session_ref == session.id, interrupted("The session was deleted."))
         erase_images(self._media, session.id)
         return Sessions(sessions=await self._finish(session.id, emit))
 
@@ -64,12 +62,8 @@ class Deletes:
         provider, name = request.provider, request.remote_conversation_id
         if not (binding := await self._store.bindings.owned_by(request, provider, name)):
             if await self._store.bindings.owner(provider, name):
-                await self._store.audit.add_without_session(
-                    request, "claim.refused", provider, name, "a delete"
-                )
-            raise Refusal(
-                Reason.SESSION_NOT_FOUND, f"No session of this user and workspace has conversation {name}."
-            )
+                await self._store.audit.add_without_session(request, "claim.refused", provider, name, "a delete")
+            raise Refusal(Reason.SESSION_NOT_FOUND, f"No session of this user and workspace has conversation {name}.")
         if binding.live:
             await self._turns.end(
                 lambda turn: (turn.run.session_ref, turn.run.provider) == (binding.session_ref, provider),
@@ -86,9 +80,7 @@ class Deletes:
             if run.deleted_at and run.user_id == scope.user_id:
                 session = await self._store.sessions.by_ref(run.session_ref)
                 refs += [session.id] if scope.workspace_id in (None, session.workspace_id) else []
-        return Sessions(
-            sessions=[row for ref in dict.fromkeys(refs) for row in await self._finish(ref, emit)]
-        )
+        return Sessions(sessions=[row for ref in dict.fromkeys(refs) for row in await self._finish(ref, emit)])
 
     async def attempt(self, binding: Binding, emit: Emit, *, asked: bool) -> None:
         """One try at the remote delete. Unless `asked`, a paused account is left in peace."""
@@ -112,9 +104,7 @@ class Deletes:
             failure = Refusal(refusal.reason, explain(refusal, profile) if profile else refusal.message)
             retry_at = time.time() + back_off(binding.metadata.get("attempts", 0))
             await self._store.bindings.mark_delete_failed(binding, failure, retry_at)
-            log.warning(
-                "Remote delete failed", conversation_id=binding.remote_conversation_id, reason=failure.reason
-            )
+            log.warning("Remote delete failed", conversation_id=binding.remote_conversation_id, reason=failure.reason)
             emit(DeleteFailed(**_about(binding), reason=failure.reason, message=failure.message))
 
     async def _finish(self, session_ref: int, emit: Emit) -> list[SessionInfo]:
@@ -148,9 +138,7 @@ class Deletes:
                 await asyncio.sleep(pause)
                 if not await exists(driver):
                     return
-            raise Refusal(
-                Reason.SITE_ERROR, "The site reported the delete as done, but still has the conversation."
-            )
+            raise Refusal(Reason.SITE_ERROR, "The site reported the delete as done, but still has the conversation.")
 
         if (wait := account.last_delete + profile.delete_interval_seconds - time.time()) > 0:
             emit(Waiting(reason="pacing", seconds=round(wait, 1)))

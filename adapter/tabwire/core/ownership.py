@@ -44,9 +44,7 @@ async def binding_for(turn: Turn, injected: ProviderConversation | None) -> Bind
         return None
     run.remote_conversation_id = binding.remote_conversation_id
     if wanted and wanted != binding.remote_conversation_id:
-        await store.audit.add(
-            run.session_ref, "claim.refused", run.provider, wanted, "the session has another"
-        )
+        await store.audit.add(run.session_ref, "claim.refused", run.provider, wanted, "the session has another")
         raise conflict(
             f"The session is bound to conversation {binding.remote_conversation_id}, not to {wanted}. "
             "Leave the id out, or change the binding with tabwire rebind."
@@ -72,9 +70,7 @@ async def gone(turn: Turn, binding: Binding) -> Refusal:
     return refusal
 
 
-async def adoptable(
-    conversation_id: str, session_ref: int, profile: Profile, account: Account, store: Store
-) -> Remote:
+async def adoptable(conversation_id: str, session_ref: int, profile: Profile, account: Account, store: Store) -> Remote:
     """An existing chat, once it is known to be free, allowed, and on the site."""
     site = account.site
     if await store.bindings.owner(site.provider, conversation_id):
@@ -87,16 +83,12 @@ async def adoptable(
             f"To allow that, set allow_adopt = true in the profile '{profile.name}'."
         )
     if not re.fullmatch(site.conversation_id_pattern, conversation_id):
-        raise Refusal(
-            Reason.INVALID_REQUEST, f"'{conversation_id}' is not the id of a conversation on the site."
-        )
+        raise Refusal(Reason.INVALID_REQUEST, f"'{conversation_id}' is not the id of a conversation on the site.")
     identity, transcript = await account.tabs.call(
         profile, lambda driver: read_conversation(driver, account.state.login_account_id, conversation_id, 1)
     )
     if not transcript or not transcript.messages:
-        raise Refusal(
-            Reason.CONVERSATION_MISSING, f"The site has no conversation {conversation_id} in this account."
-        )
+        raise Refusal(Reason.CONVERSATION_MISSING, f"The site has no conversation {conversation_id} in this account.")
     url = site.url(conversation_id, profile.account_index)
     return Remote(profile.name, site.provider, conversation_id, url, identity.account_id, "adopted")
 
@@ -106,9 +98,7 @@ async def quoted_text(turn: Turn, binding: Binding | None, message_id: str) -> s
     if binding:
         _, transcript = await turn.account.tabs.call(
             turn.profile,
-            lambda driver: read_conversation(
-                driver, binding.remote_account_id, binding.remote_conversation_id, None
-            ),
+            lambda driver: read_conversation(driver, binding.remote_account_id, binding.remote_conversation_id, None),
         )
         if transcript is None:
             raise await gone(turn, binding)

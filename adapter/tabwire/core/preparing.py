@@ -50,9 +50,7 @@ async def _check(
     """Signed in, as the right account, with the conversation still there and the page up to date with it."""
     driver, before, earlier = seat.driver, None, list[str]()
     if binding:
-        identity, before = await read_conversation(
-            driver, binding.remote_account_id, binding.remote_conversation_id, 2
-        )
+        identity, before = await read_conversation(driver, binding.remote_account_id, binding.remote_conversation_id, 2)
         if before is None:
             raise await gone(turn, binding)
     else:

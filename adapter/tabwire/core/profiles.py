@@ -41,13 +41,9 @@ class Profiles:
         paths = [self._directory / f"{stem}.toml" for stem in dict.fromkeys((name, short_name(name)))]
         found = [path for path in paths if _NAME.fullmatch(name) and path.is_file()]
         if len(found) > 1:
-            raise Refusal(
-                Reason.INVALID_REQUEST, f"{found[0]} and {found[1]} are the same profile. Keep one."
-            )
+            raise Refusal(Reason.INVALID_REQUEST, f"{found[0]} and {found[1]} are the same profile. Keep one.")
         if not found and name not in self._shipped:
-            raise Refusal(
-                Reason.INVALID_REQUEST, f"There is no profile '{name}': {nearest(name, self.names())}"
-            )
+            raise Refusal(Reason.INVALID_REQUEST, f"There is no profile '{name}': {nearest(name, self.names())}")
         stamp = [(stat.st_mtime_ns, stat.st_size) for stat in map(Path.stat, found)]
         if name not in self._read or self._read[name][0] != stamp:
             settings = _settings_in(found[0]) if found else {}
@@ -61,13 +57,9 @@ class Profiles:
 
     def _build(self, name: str, settings: dict[str, Any], where: str) -> Profile:
         provider = settings.get("provider") or self._shipped.get(name, {}).get("provider")
-        defaults = next(
-            (shipped for shipped in self._shipped.values() if shipped["provider"] == provider), {}
-        )
+        defaults = next((shipped for shipped in self._shipped.values() if shipped["provider"] == provider), {})
         if "name" in settings:
-            raise Refusal(
-                Reason.INVALID_REQUEST, f"{where}: unknown field 'name' (the file's name is the profile's)."
-            )
+            raise Refusal(Reason.INVALID_REQUEST, f"{where}: unknown field 'name' (the file's name is the profile's).")
         try:
             profile = Profile.model_validate(defaults | settings | {"name": name})
         except ValidationError as error:
@@ -84,9 +76,7 @@ class Profiles:
 def require_known(where: str, what: str, given: Iterable[str], known: Collection[str]) -> None:
     for name in given:
         if name not in known:
-            raise Refusal(
-                Reason.INVALID_REQUEST, f"{where}: there is no {what} '{name}': {nearest(name, known)}"
-            )
+            raise Refusal(Reason.INVALID_REQUEST, f"{where}: there is no {what} '{name}': {nearest(name, known)}")
 
 
 def _settings_in(path: Path) -> dict[str, Any]:
@@ -95,8 +85,6 @@ def _settings_in(path: Path) -> dict[str, Any]:
             raise ValueError(f"it is over {_MAX_BYTES:,} bytes")
         return tomllib.loads("\n".join(re.split(r"\r\n?|\n", decode_text(path.read_bytes()))))
     except UnicodeError:
-        raise Refusal(
-            Reason.INVALID_REQUEST, f"Profile {path} is not Unicode text. Save it as UTF-8."
-        ) from None
+        raise Refusal(Reason.INVALID_REQUEST, f"Profile {path} is not Unicode text. Save it as UTF-8.") from None
     except (OSError, ValueError, RecursionError) as error:
         raise Refusal(Reason.INVALID_REQUEST, f"Profile {path} cannot be read as TOML: {error}.") from None

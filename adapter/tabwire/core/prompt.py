@@ -67,6 +67,4 @@ def _upload(attachment: Attachment, limit: int) -> Upload:
     except (OSError, ValueError) as error:
         raise Refusal(Reason.INVALID_REQUEST, f"The attachment '{label}' cannot be sent: {error}.") from None
     name = os.path.basename(label)
-    return Upload(
-        name, attachment.media_type or mimetypes.guess_type(name)[0] or "application/octet-stream", source
-    )
+    return Upload(name, attachment.media_type or mimetypes.guess_type(name)[0] or "application/octet-stream", source)

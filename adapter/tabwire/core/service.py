@@ -31,9 +31,7 @@ class Core:
         self.accounts = Accounts(home / "browsers", store)
         self.upkeep = Upkeep(store)
         self.turns = Turns(store, self.profiles, self.accounts, home / "media", self.upkeep.wake)
-        self.deletes = Deletes(
-            store, self.profiles, self.accounts, self.turns, home / "media", self.upkeep.wake
-        )
+        self.deletes = Deletes(store, self.profiles, self.accounts, self.turns, home / "media", self.upkeep.wake)
         self.sessions = SessionBook(store, self.profiles, self.accounts, self.turns)
         self.signin = SignIn(self.accounts, self.turns)
         self._background: asyncio.Task[None] | None = None
@@ -67,11 +65,7 @@ class Core:
                     AccountStatus(
                         profile=short_name(profile.name),
                         provider=profile.provider,
-                        login="signed_out"
-                        if state.signed_out
-                        else "signed_in"
-                        if state.seen_account_id
-                        else "unknown",
+                        login="signed_out" if state.signed_out else "signed_in" if state.seen_account_id else "unknown",
                         account_id=None if state.signed_out else state.seen_account_id,
                         queue=account.queue,
                         paused=Reason(state.pause_reason) if state.pause_reason else None,

@@ -83,9 +83,7 @@ class SessionBook:
             profile = self._profiles.get(session.profile)
             account = await self._accounts.of(profile)
             try:
-                successor = await adoptable(
-                    request.remote_conversation_id, session.id, profile, account, self._store
-                )
+                successor = await adoptable(request.remote_conversation_id, session.id, profile, account, self._store)
             except Refusal as refusal:
                 raise advised(refusal, profile) from None
         await self._turns.end(lambda turn: turn.run.session_ref == session.id, None)
@@ -107,17 +105,12 @@ class SessionBook:
         if transcript is None:
             await self._store.bindings.mark_missing(binding)
             return "The conversation no longer exists on the site."
-        return [
-            HistoryMessage(id=message.id, role=message.role, text=message.text)
-            for message in transcript.messages
-        ]
+        return [HistoryMessage(id=message.id, role=message.role, text=message.text) for message in transcript.messages]
 
 
 def _as_messages(turn: StoredTurn) -> list[HistoryMessage]:
     result, unknown = turn.result, turn.status if turn.status is Status.DELIVERY_UNKNOWN else None
-    question = HistoryMessage(
-        id=result.message_id if result else None, role="user", text=turn.text, status=unknown
-    )
+    question = HistoryMessage(id=result.message_id if result else None, role="user", text=turn.text, status=unknown)
     if not result or not result.text:
         return [question]
     return [question, HistoryMessage(id=result.reply_message_id, role="assistant", text=result.text)]

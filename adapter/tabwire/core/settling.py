@@ -41,9 +41,7 @@ class _Settling:
         while evidence := turn.run.evidence:
             asked_at = time.time()
             try:
-                finding = await turn.account.tabs.call(
-                    turn.profile, lambda driver: look(driver, turn.run, turn.store)
-                )
+                finding = await turn.account.tabs.call(turn.profile, lambda driver: look(driver, turn.run, turn.store))
                 await self._weigh(finding, overdue=asked_at > evidence.doubt_until)
             except Refusal as refusal:
                 failures += 1
@@ -56,9 +54,7 @@ class _Settling:
                 return
             if turn.run.evidence:
                 if pause == _LONGEST_PAUSE and turn.run.state is not RunState.ACKNOWLEDGED:
-                    turn.feed.put(
-                        Waiting(reason="browser", seconds=round(evidence.doubt_until - time.time(), 1))
-                    )
+                    turn.feed.put(Waiting(reason="browser", seconds=round(evidence.doubt_until - time.time(), 1)))
                 until_due = evidence.doubt_until - time.time()
                 await asyncio.sleep(min(pause, until_due + 0.01) if until_due > 0 else pause)
                 pause = min(2 * pause, _LONGEST_PAUSE)
@@ -88,11 +84,7 @@ class _Settling:
             for url in answer.images:
                 reply.add_image(url)
             turn.publish()
-        if (
-            answer
-            and answer.finish
-            and (answer.text or answer.images or answer.finish is not Finish.COMPLETE)
-        ):
+        if answer and answer.finish and (answer.text or answer.images or answer.finish is not Finish.COMPLETE):
             reply.finish = answer.finish
             turn.log.info("Answer read from the site's history", cause=reply.error and reply.error.reason)
             return turn.settle_as(RunState.SENT)

@@ -21,9 +21,7 @@ class SignIn:
         self._turns = turns
 
     @asynccontextmanager
-    async def browser_lent(
-        self, profile: Profile, environment: Mapping[str, str]
-    ) -> AsyncIterator[list[str]]:
+    async def browser_lent(self, profile: Profile, environment: Mapping[str, str]) -> AsyncIterator[list[str]]:
         """Yields the command for an ordinary Chrome, with no debugging channel: Google refuses sign-in otherwise.
 
         `environment` is that of the person's terminal. The command is empty for a browser that they run themselves.
@@ -35,7 +33,7 @@ class SignIn:
             return
         chrome.require_not_lent()
         before = Desktop.recorded(chrome.directory)
-        desktop = Desktop.here(find_chrome(profile.executable or (before and before.executable)), environment)
+        desktop = Desktop.here(find_chrome(profile.executable or (before.executable if before else None)), environment)
         if not desktop.display and not profile.headless:
             raise unavailable(
                 "There is no display to sign in on. Run this on a desktop, or use cdp_url in the profile."
@@ -71,9 +69,7 @@ class SignIn:
         account = await self._accounts.of(profile)
         account.tabs.pool.drop_idle()
         try:
-            identity, _ = await account.tabs.call(
-                profile, lambda driver: as_account(driver, None, driver.recent())
-            )
+            identity, _ = await account.tabs.call(profile, lambda driver: as_account(driver, None, driver.recent()))
             if identity.restriction:
                 raise identity.restriction
         except Refusal as refusal:

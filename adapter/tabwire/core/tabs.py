@@ -95,9 +95,7 @@ class Tabs:
         tab = await self._chrome.open_tab(profile, site.gated_urls)
         seat = Seat(
             tab,
-            site.driver(
-                tab, profile, {**site.selectors, **profile.selectors}, continuing=bool(conversation_id)
-            ),
+            site.driver(tab, profile, {**site.selectors, **profile.selectors}, continuing=bool(conversation_id)),
         )
         tab.wire.keeper = self.shut_gate(seat)
         try:

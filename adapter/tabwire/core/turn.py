@@ -73,7 +73,8 @@ class Turn:
     async def unless_cancelled(self, work: Coroutine[Any, Any, T]) -> T:
         """For the steps before a send, which can simply be abandoned."""
         task = asyncio.create_task(work)
-        await asyncio.wait([task, self._cancelling], return_when=asyncio.FIRST_COMPLETED)
+        either: list[asyncio.Future[Any]] = [task, self._cancelling]
+        await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
         if not task.done():
             task.cancel()
             await asyncio.wait([task])
@@ -122,9 +123,7 @@ class Turn:
 
     def announce(self, remote: Remote) -> None:
         self.feed.put(
-            Bound(
-                provider=remote.provider, remote_conversation_id=remote.conversation_id, remote_url=remote.url
-            )
+            Bound(provider=remote.provider, remote_conversation_id=remote.conversation_id, remote_url=remote.url)
         )
 
     async def conclude(self) -> SendResult:
@@ -178,9 +177,7 @@ class Turn:
         await self.store.runs.save(run)
         if ours:
             await self.store.bindings.adopt(run.session_ref, None, remote)
-        await self.store.audit.add(
-            run.session_ref, "ack.misplaced", run.provider, conversation_id, "not continued"
-        )
+        await self.store.audit.add(run.session_ref, "ack.misplaced", run.provider, conversation_id, "not continued")
 
     def _result(self) -> SendResult:
         reply, status = self.reply, self.status
@@ -198,9 +195,7 @@ class Turn:
             send_request_id=self.run.send_request_id,
             status=status,
             reason=failure.reason if failure else None,
-            message=explain(failure, self.profile, outcome=_OUTCOMES[status], session=session)
-            if failure
-            else None,
+            message=explain(failure, self.profile, outcome=_OUTCOMES[status], session=session) if failure else None,
             retry_after_seconds=failure.retry_after if failure else None,
             text=reply.text,
             thinking=reply.thinking,

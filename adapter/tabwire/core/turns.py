@@ -89,9 +89,7 @@ class Turns:
         await self.end(lambda turn: turn.run.id == run.id, interrupted("The turn was cancelled."))
         return True
 
-    async def end(
-        self, chosen: Callable[[Turn], bool], why: Refusal | None, seconds: float | None = None
-    ) -> None:
+    async def end(self, chosen: Callable[[Turn], bool], why: Refusal | None, seconds: float | None = None) -> None:
         """Wait for the chosen turns, cancelling them first if there is a reason."""
         await self.admitted()
         turns = list(filter(chosen, self.running.values()))
@@ -116,9 +114,7 @@ class Turns:
             account = await self._accounts.of(profile)
             account.chrome.require_not_lent()
             if account.queue >= MAX_QUEUE:
-                raise Refusal(
-                    Reason.QUEUE_FULL, f"{MAX_QUEUE} turns are waiting for this account. Try again later."
-                )
+                raise Refusal(Reason.QUEUE_FULL, f"{MAX_QUEUE} turns are waiting for this account. Try again later.")
             run = await self._store.runs.enqueue(request, request_id, profile, fingerprint)
             self.running[run.id] = turn = Turn(run, request.session_id, profile, account, self._store)
             account.queue += 1
@@ -131,9 +127,7 @@ class Turns:
         if not (run := await self._store.runs.find(request, request_id)):
             return None
         if run.deleted_at:
-            raise Refusal(
-                Reason.SESSION_NOT_FOUND, "That request's session has been deleted. Use a new request id."
-            )
+            raise Refusal(Reason.SESSION_NOT_FOUND, "That request's session has been deleted. Use a new request id.")
         if run.fingerprint != fingerprint:
             raise Refusal(
                 Reason.INVALID_REQUEST,

@@ -54,8 +54,7 @@ class Upkeep:
                 self._lost[run.id] = tries, due
         for binding in await self._store.bindings.pending_deletes():
             stopping = any(
-                turn.run.session_ref == binding.session_ref and turn.cancelled
-                for turn in turns.running.values()
+                turn.run.session_ref == binding.session_ref and turn.cancelled for turn in turns.running.values()
             )
             if (binding.retry_at or 0) <= now and not stopping:
                 await deletes.attempt(binding, lambda event: None, asked=False)

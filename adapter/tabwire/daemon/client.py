@@ -73,9 +73,7 @@ def _greet(path: str, hello: bytes) -> socket.socket | None:
             connection.settimeout(None)
             return connection
     except TimeoutError:
-        raise DaemonUnavailable(
-            f"The daemon at {path} does not answer. End its process, then try again."
-        ) from None
+        raise DaemonUnavailable(f"The daemon at {path} does not answer. End its process, then try again.") from None
     except (FileNotFoundError, ConnectionError):
         pass
     connection.close()

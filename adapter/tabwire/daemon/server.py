@@ -28,6 +28,10 @@ log = structlog.get_logger()
 DIALECTS = {
     "stdio": stdio.__name__,
     "login": "tabwire.hosts.login",
+    "doctor": "tabwire.hosts.doctor",
+    "openclaw": "tabwire.hosts.openclaw.dialect",
+    "acp": "tabwire.hosts.acp.dialect",
+    "serve": "tabwire.hosts.web.dialect",
 }
 _GRACE_SECONDS = 10
 

@@ -12,13 +12,11 @@ from tabwire.contract.frames import KEEP, PROMISE
 from tabwire.contract.requests import MAX_REQUEST_BYTES
 
 # Marks undecodable bytes with a lone surrogate, so that only their own line is refused.
-codecs.register_error("tabwire-mark", lambda error: ("\udc00", error.end))  # type: ignore[attr-defined]
+codecs.register_error("tabwire-mark", lambda error: ("\udc00", error.end))
 
 
 class Link:
-    def __init__(
-        self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, options: dict[str, Any]
-    ) -> None:
+    def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, options: dict[str, Any]) -> None:
         self.options = options
         self._reader = reader
         self._writer = writer

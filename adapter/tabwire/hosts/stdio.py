@@ -37,9 +37,7 @@ METHODS = {
     "history": Method(requests.SessionRef, results.History, lambda core, r, _: core.sessions.history(r)),
     "rebind": Method(requests.Rebind, results.Sessions, lambda core, r, _: core.sessions.rebind(r)),
     "audit": Method(requests.Scope, results.Audit, lambda core, r, _: core.sessions.audit(r)),
-    "deleteSession": Method(
-        requests.DeleteSession, results.Sessions, lambda core, r, e: core.deletes.session(r, e)
-    ),
+    "deleteSession": Method(requests.DeleteSession, results.Sessions, lambda core, r, e: core.deletes.session(r, e)),
     "deleteConversation": Method(
         requests.DeleteConversation, results.Sessions, lambda core, r, e: core.deletes.conversation(r, e)
     ),
@@ -77,9 +75,7 @@ def read_line(line: bytes | None) -> Call | Unreadable:
     raw: Any = None
     try:
         if line is None:
-            raise Refusal(
-                Reason.INVALID_REQUEST, f"A request line can have at most {MAX_REQUEST_BYTES:,} bytes."
-            )
+            raise Refusal(Reason.INVALID_REQUEST, f"A request line can have at most {MAX_REQUEST_BYTES:,} bytes.")
         try:
             raw = from_json(line, allow_inf_nan=False)
         except ValueError as error:
@@ -127,22 +123,16 @@ async def _send(core: Core, link: Link, request_id: str | int, request: Send) ->
         message=f"{DAEMON_DIED} Repeating the request with the id {key} finds out, and never sends it twice.",
     )
     close = link.promise(encode(request_id, unknown))
-    async for event in core.turns.send(
-        request.model_copy(update={"attachments": files, "send_request_id": key})
-    ):
+    async for event in core.turns.send(request.model_copy(update={"attachments": files, "send_request_id": key})):
         (close if isinstance(event, SendResult) else link.write)(encode(request_id, event))
         await link.drain()
 
 
 async def _call(core: Core, link: Link, call: Call) -> None:
-    close = link.promise(
-        encode(call.id, Error(reason=Reason.INTERRUPTED, message=f"{DAEMON_DIED} Try again."))
-    )
+    close = link.promise(encode(call.id, Error(reason=Reason.INTERRUPTED, message=f"{DAEMON_DIED} Try again.")))
     try:
         await core.turns.admitted()
-        closing = await METHODS[call.method].call(
-            core, call.params, lambda event: link.write(encode(call.id, event))
-        )
+        closing = await METHODS[call.method].call(core, call.params, lambda event: link.write(encode(call.id, event)))
     except Exception as error:
         refusal = as_refusal(error)
         closing = Error(reason=refusal.reason, message=refusal.message)

@@ -25,9 +25,7 @@ class AuditLog:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    async def add(
-        self, session_ref: int, action: str, provider: str, conversation_id: str, detail: str
-    ) -> None:
+    async def add(self, session_ref: int, action: str, provider: str, conversation_id: str, detail: str) -> None:
         async with self._database.transaction() as execute:
             await note(execute, session_ref, action, provider, conversation_id, detail)
 

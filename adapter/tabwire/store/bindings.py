@@ -99,23 +99,17 @@ class Bindings:
         return True
 
     async def mark_missing(self, binding: Binding) -> None:
-        await self._move(
-            binding, BindingStatus.REMOTE_MISSING, {"missing_at": now()}, None, "status = 'active'"
-        )
+        await self._move(binding, BindingStatus.REMOTE_MISSING, {"missing_at": now()}, None, "status = 'active'")
 
     async def mark_deleted(self, binding: Binding) -> None:
-        await self._move(
-            binding, BindingStatus.REMOTE_DELETED, {"failure": None}, None, "retry_at IS NOT NULL"
-        )
+        await self._move(binding, BindingStatus.REMOTE_DELETED, {"failure": None}, None, "retry_at IS NOT NULL")
 
     async def mark_delete_failed(self, binding: Binding, refusal: Refusal, retry_at: float) -> None:
         metadata = {
             "failure": {"code": refusal.reason, "summary": refusal.message, "time": now()},
             "attempts": binding.metadata.get("attempts", 0) + 1,
         }
-        await self._move(
-            binding, BindingStatus.REMOTE_DELETE_FAILED, metadata, retry_at, "retry_at IS NOT NULL"
-        )
+        await self._move(binding, BindingStatus.REMOTE_DELETE_FAILED, metadata, retry_at, "retry_at IS NOT NULL")
 
     async def _move(
         self, binding: Binding, status: BindingStatus, metadata: object, retry_at: float | None, only_if: str

@@ -45,9 +45,7 @@ class Runs:
         return (await self._where("id = ?", run.id))[0]
 
     async def of(self, session_ref: int, epoch: int) -> list[Run]:
-        return await self._where(
-            "session_ref = ? AND epoch = ? AND deleted_at IS NULL ORDER BY id", session_ref, epoch
-        )
+        return await self._where("session_ref = ? AND epoch = ? AND deleted_at IS NULL ORDER BY id", session_ref, epoch)
 
     async def unsettled(self) -> list[Run]:
         """Turns that the site's history may yet settle."""
@@ -82,12 +80,10 @@ class Runs:
     async def save(self, run: Run) -> None:
         await self._database.execute(_SAVE, _saved(run))
 
-    async def acknowledge(
-        self, run: Run, created: Remote | None, system_digest: str | None
-    ) -> Binding | None:
+    async def acknowledge(self, run: Run, created: Remote | None, system_digest: str | None) -> Binding | None:
         """Save the acknowledgement and, in the same commit, bind the conversation that it created."""
         async with self._database.transaction() as execute:
-            binding = created and await bindings.claim(execute, run.session_ref, run.epoch, created)
+            binding = await bindings.claim(execute, run.session_ref, run.epoch, created) if created else None
             if created and not binding:
                 return None
             await execute(_SAVE, _saved(run))

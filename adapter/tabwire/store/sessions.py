@@ -98,9 +98,7 @@ class Sessions:
         )
         return (rows[0][0], rows[0][1]) if rows else None
 
-    async def delete(
-        self, session: Session, *, adopted_too: bool, conversation_id: str | None = None
-    ) -> None:
+    async def delete(self, session: Session, *, adopted_too: bool, conversation_id: str | None = None) -> None:
         """The local delete of a session, or of one of its conversations. Nothing rolls it back."""
         values = {"ref": session.id, "only": conversation_id, "adopted": adopted_too, "now": now()}
         chosen = "session_ref = :ref AND (:only IS NULL OR remote_conversation_id = :only)"

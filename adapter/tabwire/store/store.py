@@ -20,9 +20,7 @@ class Store:
         self.audit = AuditLog(self.database)
 
     async def account(self, account_key: str) -> AccountState:
-        rows = await self.database.execute(
-            "SELECT state_json FROM accounts WHERE account_key = ?", (account_key,)
-        )
+        rows = await self.database.execute("SELECT state_json FROM accounts WHERE account_key = ?", (account_key,))
         return AccountState(**json.loads(rows[0][0])) if rows else AccountState()
 
     async def save_account(self, account_key: str, state: AccountState) -> None:

@@ -24,9 +24,7 @@ def texts_of(message: Any) -> tuple[str, str]:
     """The text and the thinking of a message. Old clients get a flat one, without fragments."""
     fragments = list_at(message, "fragments")
     text = [_text(part, "content") for part in fragments if text_at(part, "type") in facts.ANSWER_FRAGMENTS]
-    thinking = [
-        _text(part, "content") for part in fragments if text_at(part, "type") == facts.THINKING_FRAGMENT
-    ]
+    thinking = [_text(part, "content") for part in fragments if text_at(part, "type") == facts.THINKING_FRAGMENT]
     return _text(message, "content") + "".join(text), _text(message, "thinking_content") + "".join(thinking)
 
 
@@ -65,7 +63,7 @@ class Document:
 
     def _change(self, path: tuple[str, ...], value: Any, *, append: bool) -> None:
         holder: Any = self._root
-        key: str | int = "document"
+        key: Any = "document"
         for step in path:
             holder = at(holder, key)
             key = index if isinstance(holder, list) and (index := number_at(step)) is not None else step

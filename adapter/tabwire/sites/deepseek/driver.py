@@ -69,9 +69,7 @@ class DeepSeekDriver(Driver):
         return Transcript(branch[::-1], from_the_start=position is None)
 
     async def recent(self) -> list[str]:
-        listing = await self._succeed(
-            "list", f"chat_session/fetch_page?lte_cursor.pinned=false&count={RECENT}"
-        )
+        listing = await self._succeed("list", f"chat_session/fetch_page?lte_cursor.pinned=false&count={RECENT}")
         # Whether the page's spare, empty chats are listed is unsure; they have no title.
         titled = (chat for chat in list_at(listing, "chat_sessions") if at(chat, "title"))
         return list(filter(None, (id_at(chat, "id") for chat in titled)))

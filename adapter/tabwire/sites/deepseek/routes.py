@@ -54,8 +54,7 @@ class PageRoute(Route[DeepSeekDriver]):
             text=text_at(body, "prompt"),
             # A null parent starts a chat, or on an existing one a branch with no context.
             conversation_id=chat if parent else None,
-            right_mode=not mode
-            or facts.MODES[mode] == (at(body, "thinking_enabled"), at(body, "search_enabled")),
+            right_mode=not mode or facts.MODES[mode] == (at(body, "thinking_enabled"), at(body, "search_enabled")),
             files=len(list_at(body, "ref_file_ids")),
             parent_id=parent,
             prepared_conversation_id=None if parent else chat,
@@ -85,9 +84,7 @@ class PageRoute(Route[DeepSeekDriver]):
             raise upload_refused(f"code {code}")
         if facts.UPLOAD in response.url:
             self._file = id_at(data, "id")
-        ours = [
-            file for file in (data, *list_at(data, "files")) if self._file and at(file, "id") == self._file
-        ]
+        ours = [file for file in (data, *list_at(data, "files")) if self._file and at(file, "id") == self._file]
         status = id_at(ours, 0, "status")
         if status and status not in (*facts.FILE_WAITING, facts.FILE_ACCEPTED):
             raise upload_refused(status)

@@ -19,7 +19,7 @@ def is_moderation(text: str) -> bool:
 
 
 def flagged(ext: Any) -> bool:
-    return at(ext, "risk_fake_item") == "1" or at(ext, "wrapper_name") == "wrapper_name_fake_stream"
+    return text_at(ext, "risk_fake_item") == "1" or text_at(ext, "wrapper_name") == "wrapper_name_fake_stream"
 
 
 def note_sources(reply: Reply, results: list[Any]) -> None:
@@ -59,9 +59,7 @@ class Blocks:
         self._add(self._current or self._text_block("", thinking=False), text)
 
     def _replace(self, blocks: list[Any]) -> None:
-        texts = {
-            text_at(block, "block_id"): text_at(block, "content", "text_block", "text") for block in blocks
-        }
+        texts = {text_at(block, "block_id"): text_at(block, "content", "text_block", "text") for block in blocks}
         # Whether this replaces the named blocks or all of them is unsure; a new block or a notice means all.
         if any(text and (name not in self._texts or is_moderation(text)) for name, text in texts.items()):
             self._texts = {name: block for name, block in self._texts.items() if block.thinking}
@@ -117,6 +115,4 @@ class Blocks:
         blocks = self._texts.values()
         self._last = {block.thinking: block for block in blocks}
         self._reply.rethink("".join(piece for block in blocks if block.thinking for piece in block.pieces))
-        return self._reply.replace(
-            "".join(piece for block in blocks if not block.thinking for piece in block.pieces)
-        )
+        return self._reply.replace("".join(piece for block in blocks if not block.thinking for piece in block.pieces))

@@ -16,9 +16,7 @@ from tabwire.sites.shapes import at, id_at, list_at, load, number_at, text_at
 
 def refusal_for(code: int | None, decision: str = "") -> Refusal:
     if re.search(r'"type"\s*:\s*"verify"', decision):
-        return Refusal(
-            Reason.VERIFICATION_REQUIRED, f"The site asks for a human check (code {code}).", code=code
-        )
+        return Refusal(Reason.VERIFICATION_REQUIRED, f"The site asks for a human check (code {code}).", code=code)
     return coded_refusal(code, facts.ERRORS)
 
 

@@ -32,9 +32,7 @@ class DoubaoDriver(Driver):
         about = {"conversation_id": conversation_id, "conversation_type": facts.CHAT, "ext": {}}
         chain = about | {"direction": 1, "limit": last or facts.PAGE_SIZE, "filter": {"index_list": []}}
         info, page = await asyncio.gather(
-            self._im(
-                "history", facts.CONVERSATION_INFO, about | {"bot_id": "", "option": {"need_bot_info": True}}
-            ),
+            self._im("history", facts.CONVERSATION_INFO, about | {"bot_id": "", "option": {"need_bot_info": True}}),
             self._im("history", facts.MESSAGES, chain | {"anchor_index": facts.NEWEST}),
         )
         if info is None or number_at(info, "conversation_info", "status") == facts.DELETED_STATUS:
@@ -43,18 +41,14 @@ class DoubaoDriver(Driver):
             raise changed("history", "the site's account of the conversation cannot be read")
         found = {id_at(entry, "message_id"): entry for entry in list_at(page, "messages")}
         while last is None and at(page, "has_more"):
-            page = await self._im(
-                "history", facts.MESSAGES, chain | {"anchor_index": number_at(page, "next_index")}
-            )
+            page = await self._im("history", facts.MESSAGES, chain | {"anchor_index": number_at(page, "next_index")})
             older = {id_at(entry, "message_id"): entry for entry in list_at(page, "messages")}
             if older.keys() <= found.keys():
                 break
             found |= older
         ordered = sorted(found.values(), key=lambda entry: number_at(entry, "index_in_conv") or 0)
         section = id_at(info, "conversation_info", "last_section_id")
-        return Transcript(
-            _messages(ordered), not at(page, "has_more"), {"section_id": section} if section else {}
-        )
+        return Transcript(_messages(ordered), not at(page, "has_more"), {"section_id": section} if section else {})
 
     async def recent(self) -> list[str]:
         option = {
@@ -73,9 +67,7 @@ class DoubaoDriver(Driver):
         listing = await self._im("list", facts.RECENT_CONVERSATIONS, query | {"option": option})
         cells = list_at(listing, "cells")
         return list(
-            filter(
-                None, (id_at(cell, "conversation", "conversation_id") or id_at(cell, "id") for cell in cells)
-            )
+            filter(None, (id_at(cell, "conversation", "conversation_id") or id_at(cell, "id") for cell in cells))
         )
 
     async def delete(self, conversation_id: str) -> None:
@@ -110,7 +102,7 @@ class DoubaoDriver(Driver):
         }
         return await self.tab.run(_CALL, common | request, again=again)
 
-    async def _json(self, step: str, path: str, **request: object) -> Any:
+    async def _json(self, step: str, path: str, **request: Any) -> Any:
         response = await self.call(path=path, **request)
         # Doubao answers "not found" to signed-out callers too, and a guest has a user id.
         if response["headers"].get(facts.LOGIN_HEADER) == "0":

@@ -62,9 +62,7 @@ class ImCommand(NamedTuple):
     name: str
 
 
-DELETE_CONVERSATIONS = ImCommand(
-    4171, "/im/conversation/batch_del_user_conv", "batch_delete_user_conversation"
-)
+DELETE_CONVERSATIONS = ImCommand(4171, "/im/conversation/batch_del_user_conv", "batch_delete_user_conversation")
 CONVERSATION_INFO = ImCommand(1110, "/im/conversation/info", "get_conv_info")
 MESSAGES = ImCommand(3100, "/im/chain/single", "pull_singe_chain")
 RECENT_CONVERSATIONS = ImCommand(3200, "/im/chain/recent_conv", "pull_recent_conv_chain")
@@ -95,9 +93,7 @@ ERRORS: dict[int, tuple[Reason, str]] = {
     **dict.fromkeys((710012000, 710012001, 710022013), (Reason.LOGIN_REQUIRED, "The site is signed out")),
     **dict.fromkeys((710012008, 710012010, 710012011), (Reason.ACCOUNT_RESTRICTED, "The account is banned")),
     **dict.fromkeys((710022003, 710022017), (Reason.ACCOUNT_RESTRICTED, "The site is closed to this region")),
-    **dict.fromkeys(
-        (710022008, 712014001, 712014003), (Reason.SITE_ERROR, "The site's moderation refused it")
-    ),
+    **dict.fromkeys((710022008, 712014001, 712014003), (Reason.SITE_ERROR, "The site's moderation refused it")),
     **dict.fromkeys(GONE, (Reason.SITE_ERROR, "The site says that the conversation is gone")),
     THROTTLED: (Reason.RATE_LIMITED, "The site is limiting the rate of messages"),
     710022002: (

@@ -37,9 +37,7 @@ class PageRoute(_DoubaoRoute):
         if request.url.path != facts.PAGE_COMPLETION:
             return Verdict.BLOCK
         body, mode = load(request.body, "send"), self.outgoing.mode
-        blocks = [
-            block for message in list_at(body, "messages") for block in list_at(message, "content_block")
-        ]
+        blocks = [block for message in list_at(body, "messages") for block in list_at(message, "content_block")]
         option = at(body, "option")
         return Claim(
             text="".join(text_at(block, "content", "text_block", "text") for block in blocks),
@@ -58,17 +56,11 @@ def _named(body: object) -> str:
 
 async def _upload_accepted(response: Response) -> bool:
     last_step = facts.UPLOAD_ACCEPTED in response.url
-    if response.request.method == "OPTIONS" or not (
-        last_step or any(s in response.url for s in facts.UPLOAD_STEPS)
-    ):
+    if response.request.method == "OPTIONS" or not (last_step or any(s in response.url for s in facts.UPLOAD_STEPS)):
         return False
     answer = load(await response.body(), "upload") if response.ok else None
     # The storage host says 2000 for success, and the others 0.
-    if (
-        answer is None
-        or number_at(answer, "code") not in (None, 0, 2000)
-        or at(answer, "ResponseMetadata", "Error")
-    ):
+    if answer is None or number_at(answer, "code") not in (None, 0, 2000) or at(answer, "ResponseMetadata", "Error"):
         raise upload_refused(f"code {number_at(answer, 'code') or response.status}")
     return last_step
 

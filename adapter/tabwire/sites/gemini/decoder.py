@@ -75,9 +75,7 @@ class GeminiStream(Decoder):
         if message == "close":
             self.reply.over = True
         elif message not in ("noop", "c"):
-            self._read_message(
-                Protobuf.from_base64(message, "stream") if isinstance(message, str) else Array(message)
-            )
+            self._read_message(Protobuf.from_base64(message, "stream") if isinstance(message, str) else Array(message))
 
     def _read_message(self, message: Fields) -> None:
         if payload := message.at(facts.SNAPSHOT).at(facts.SNAPSHOT_PAYLOAD):

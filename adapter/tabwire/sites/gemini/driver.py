@@ -55,9 +55,7 @@ class GeminiDriver(Driver):
             for row in status.each((15,))
         ]
         # The page's token is tied to its account, so a call that succeeds confirms the page's id.
-        account = self._account or (await self._rpc("identity", facts.PROFILE, facts.PROFILE_QUERY)).id(
-            (0, 0, 2, 0)
-        )
+        account = self._account or (await self._rpc("identity", facts.PROFILE, facts.PROFILE_QUERY)).id((0, 0, 2, 0))
         if not account:
             raise signed_out()
         return Identity(account, None if code in _FINE else coded_refusal(code, facts.ERRORS))
@@ -68,9 +66,7 @@ class GeminiDriver(Driver):
         cursor = None
         while True:
             try:
-                page = await self._rpc(
-                    "history", facts.READ, [conversation_id, count, cursor, 1, [1], [4], None, 1]
-                )
+                page = await self._rpc("history", facts.READ, [conversation_id, count, cursor, 1, [1], [4], None, 1])
             except Refusal as refusal:
                 if refusal.code == facts.NOT_FOUND:
                     return None
@@ -78,9 +74,7 @@ class GeminiDriver(Driver):
             turns += page.each((0,))
             cursor, previous = page.text((1,)), cursor
             if last or not cursor or cursor == previous:
-                return Transcript(
-                    [message for turn in turns[::-1] for message in _messages(turn)], not cursor
-                )
+                return Transcript([message for turn in turns[::-1] for message in _messages(turn)], not cursor)
 
     async def recent(self) -> list[str]:
         listing = await self._rpc("list", facts.LIST, [RECENT, None, [0, None, 1]])
@@ -104,9 +98,7 @@ class GeminiDriver(Driver):
         models = await self.models()
         named = [(name, _by_mode(models, name)) for name in facts.MODE_NUMBERS]
         listed = [*named, *((model.id, model) for model in models)]
-        return [
-            Mode(id=name, title=", ".join(dict.fromkeys(model.labels))) for name, model in listed if model
-        ]
+        return [Mode(id=name, title=", ".join(dict.fromkeys(model.labels))) for name, model in listed if model]
 
     async def models(self) -> list[Model]:
         if self._models is None:
@@ -116,9 +108,7 @@ class GeminiDriver(Driver):
     async def model(self, mode: str) -> Model:
         """By id, by any of its labels, or by one of the general names."""
         models, wanted = await self.models(), mode.casefold()
-        exact = (
-            model for model in models if wanted in (name.casefold() for name in (model.id, *model.labels))
-        )
+        exact = (model for model in models if wanted in (name.casefold() for name in (model.id, *model.labels)))
         if found := next(exact, None) or _by_mode(models, wanted):
             return found
         hint = nearest(mode, (offered.id for offered in await self.modes()))
@@ -143,9 +133,7 @@ class GeminiDriver(Driver):
 
 
 def _by_mode(models: list[Model], name: str) -> Model | None:
-    return next(
-        (model for mode in facts.MODE_NUMBERS.get(name, ()) for model in models if model.mode == mode), None
-    )
+    return next((model for mode in facts.MODE_NUMBERS.get(name, ()) for model in models if model.mode == mode), None)
 
 
 def _messages(turn: Fields) -> list[Message]:

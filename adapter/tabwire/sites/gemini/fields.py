@@ -97,7 +97,8 @@ class Protobuf(Fields):
                 message = Empty.FromString(self._value)
             except DecodeError:
                 return {}
-            for field in UnknownFieldSet(message):
+            fields = UnknownFieldSet(message)
+            for field in map(fields.__getitem__, range(len(fields))):
                 found.setdefault(field.field_number - 1, []).append(Protobuf(field.data))
         return found
 

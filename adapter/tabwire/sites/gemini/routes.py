@@ -35,9 +35,7 @@ def _channel_messages(request: Request) -> Iterator[tuple[int, Fields]]:
     form = _form(request)
     for key, data in form.items():
         if position := re.fullmatch(r"req(\d{1,4})___data__", key):
-            message = (
-                Array(load(data, "send")) if data.startswith("[") else Protobuf.from_base64(data, "send")
-            )
+            message = Array(load(data, "send")) if data.startswith("[") else Protobuf.from_base64(data, "send")
             yield (number_at(form, "ofs") or 0) + int(position[1]), message
 
 

@@ -20,9 +20,7 @@ def result_of(row: Any, step: str) -> Any:
         if "xsrf" in str(row):
             raise Refusal(Reason.LOGIN_REQUIRED, "The site no longer accepts the page's login.", code=400)
         code = number_at(row, 5)
-        raise Refusal(
-            Reason.SITE_ERROR, f"The site rejected the request as malformed (code {code}).", code=code
-        )
+        raise Refusal(Reason.SITE_ERROR, f"The site rejected the request as malformed (code {code}).", code=code)
     if kind != "wrb.fr":
         return None
     if body := text_at(row, 2):

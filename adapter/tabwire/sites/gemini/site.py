@@ -7,9 +7,7 @@ from tabwire.sites.protocol import Site
 
 def _url(conversation_id: str | None, account_index: int) -> str:
     prefix = f"/u/{account_index}" if account_index else ""
-    return f"{facts.ORIGIN}{prefix}/app" + (
-        f"/{conversation_id.removeprefix('c_')}" if conversation_id else ""
-    )
+    return f"{facts.ORIGIN}{prefix}/app" + (f"/{conversation_id.removeprefix('c_')}" if conversation_id else "")
 
 
 GEMINI = Site(

@@ -1,0 +1,102 @@
+"""`world` is a daemon that tests share while it stays clean; `fresh` is one of the test's own."""
+
+import shutil
+import tempfile
+from itertools import count
+from pathlib import Path
+
+import pytest
+
+from harness import SITES
+from harness.standins import StandIns
+from harness.world import World
+
+
+@pytest.fixture(scope="session")
+def standins(tmp_path_factory):
+    with StandIns(tmp_path_factory.mktemp("standins") / "home") as running:
+        yield running
+
+
+class _Worlds:
+    def __init__(self, standins):
+        self.standins = standins
+        self.shared = None
+        self.users = (f"user-{number}" for number in count())
+
+    def new(self):
+        return World(self.standins, Path(tempfile.mkdtemp(prefix="tabwire-test-")))
+
+    def end(self, world):
+        if world is self.shared:
+            self.shared = None
+        world.stop()
+        shutil.rmtree(world.home, ignore_errors=True)
+
+
+@pytest.fixture(scope="session")
+def worlds(standins):
+    made = _Worlds(standins)
+    yield made
+    if made.shared:
+        made.end(made.shared)
+
+
+def _check(world):
+    log = world.log()
+    print(log[-6000:])
+    assert world.leaks() == []
+    assert "Unexpected failure" not in log
+    assert "Traceback" not in log
+
+
+def _is_clean(world):
+    if world.configured or world.standins.altered:
+        return False
+    world.hang_up()
+    troubles = ("queue", "paused", "restSeconds", "pendingDeletes")
+    accounts = world.call("status")["accounts"]
+    unsettled = world.rows("SELECT id FROM ai_runtime_runs WHERE evidence_json IS NOT NULL")
+    return not unsettled and not any(account[trouble] for account in accounts for trouble in troubles)
+
+
+@pytest.fixture
+def world(worlds):
+    """The sites are reset, and `world.user` is new. Pass that user to `world.cli`."""
+    if worlds.shared and worlds.standins.altered:
+        worlds.end(worlds.shared)
+    worlds.standins.reset()
+    world = worlds.shared = worlds.shared or worlds.new()
+    world.user = next(worlds.users)
+    world.heard.clear()
+    yield world
+    clean = False
+    try:
+        _check(world)
+        clean = _is_clean(world)
+    finally:
+        world.hang_up()
+        if not clean:
+            worlds.end(world)
+
+
+@pytest.fixture
+def fresh(worlds):
+    """Nothing stored, nothing running, and the default user. Page options that are set first apply to every tab."""
+    if worlds.shared and worlds.standins.altered:
+        worlds.end(worlds.shared)
+    worlds.standins.reset()
+    world = worlds.new()
+    yield world
+    try:
+        world.stop()
+        _check(world)
+    finally:
+        worlds.end(world)
+        worlds.standins.reset()
+
+
+@pytest.fixture(params=SITES)
+def site(request, standins):
+    """Each stand-in in turn. For some only: `@pytest.mark.parametrize("site", [...], indirect=True)`."""
+    return standins[request.param]

@@ -1,0 +1,147 @@
+"""A state directory whose profiles point at the stand-ins, and the ways in which a user reaches it."""
+
+import json
+import os
+import re
+import shutil
+import sqlite3
+import subprocess
+import sys
+import tomllib
+from contextlib import closing, suppress
+from pathlib import Path
+
+import psutil
+
+from harness.standins import eventually
+from harness.stdio import Stdio
+from tabwire.daemon.client import stop_daemon
+
+TABWIRE = str(Path(sys.executable).with_name("tabwire"))
+WHOLE = ("confirmed_sent", "complete", None)
+
+
+def refused(reason):
+    return "rejected_before_send", None, reason
+
+
+def is_gone(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+class World:
+    def __init__(self, standins, home):
+        self.standins = standins
+        self.home = home
+        self.user = "local"
+        self.env = os.environ | {"TABWIRE_HOME": str(home)}
+        self.configured = False
+        # Everything that tabwire has said to a caller, for the search for secrets.
+        self.heard = []
+        self._stdio = None
+        shutil.copytree(standins.home / "profiles", home / "profiles")
+
+    def __getitem__(self, site):
+        return self.standins[site]
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
+
+    def cli(self, *arguments, input=None, env=None, **options):
+        """Run a command to its end. Its output is bytes only if its input is."""
+        done = subprocess.run(
+            [TABWIRE, *map(str, arguments)],
+            env=self.env | (env or {}),
+            input=input or "",
+            capture_output=True,
+            encoding=None if isinstance(input, bytes) else "utf-8",
+            **options,
+        )
+        self.heard += [text if isinstance(text, bytes) else text.encode() for text in (done.stdout, done.stderr)]
+        return done
+
+    def stdio(self):
+        return Stdio([TABWIRE, "stdio"], self.env, self.heard)
+
+    def start(self, method, **params):
+        self._stdio = self._stdio or self.stdio()
+        return self._stdio.start(method, **{"userId": self.user} | params)
+
+    def call(self, method, **params):
+        return self.start(method, **params).until()
+
+    def send(self, site, text, session="s", **params):
+        """Start a turn. `site` is a stand-in, or a profile's name."""
+        return self.start("send", profile=getattr(site, "name", site), text=text, sessionId=session, **params)
+
+    def ask(self, site, text, session="s", **params):
+        return self.send(site, text, session, **params).until()
+
+    def delete(self, session="s", **params):
+        return self.call("deleteSession", sessionId=session, **params)
+
+    def statuses(self, **params):
+        """(session, status) for each row, deleted ones too."""
+        return [(row["sessionId"], row["status"]) for row in self.call("sessions", all=True, **params)["sessions"]]
+
+    def configure(self, site, *, name=None, **settings):
+        """Change a shipped profile, or with `name`, make a profile from it."""
+        path = self.home / "profiles" / f"openclaw-{getattr(site, 'name', site)}-chat.toml"
+        lines = [
+            f"{key}.{inner} = {json.dumps(text, ensure_ascii=False)}" if inner else f"{key} = {json.dumps(text)}"
+            for key, value in (tomllib.loads(path.read_text("utf-8")) | settings).items()
+            for inner, text in (value.items() if isinstance(value, dict) else [(None, value)])
+        ]
+        (path.with_stem(name) if name else path).write_text("\n".join(lines) + "\n", "utf-8")
+        self.configured = True
+
+    def hang_up(self):
+        if self._stdio:
+            self._stdio.__exit__()
+            self._stdio = None
+
+    def stop(self):
+        """The next call starts the daemon and the browser again."""
+        self.hang_up()
+        stop_daemon(str(self.home))
+
+    def daemon(self):
+        return psutil.Process(self.call("status")["pid"])
+
+    def chromes(self):
+        """The main process of each browser that runs on this state directory."""
+        found = []
+        for process in psutil.process_iter():
+            with suppress(psutil.Error):
+                line = " ".join(process.cmdline())
+                if f"--user-data-dir={self.home}/" in line and "--type=" not in line:
+                    found.append(process)
+        return found
+
+    def kill(self, process):
+        process.kill()
+        eventually(lambda: is_gone(process))
+
+    def rows(self, sql, *arguments):
+        with closing(sqlite3.connect(f"file:{self.home / 'tabwire.db'}?mode=ro", uri=True)) as database:
+            database.row_factory = sqlite3.Row
+            return [dict(row) for row in database.execute(sql, arguments)]
+
+    def log(self):
+        path = self.home / "tabwire.log"
+        return path.read_text("utf-8") if path.exists() else ""
+
+    def written(self):
+        """The bytes of every file that tabwire itself has written, the browser's aside."""
+        return b"".join(path.read_bytes() for path in self.home.iterdir() if path.is_file())
+
+    def leaks(self):
+        """The stand-ins' planted secrets that have got into a file or an event."""
+        everything = self.written() + b"".join(self.heard)
+        return re.findall(rb"(?:PLANTED|203\.0\.113\.77).{0,40}", everything)
