@@ -15,6 +15,8 @@ from tabwire.sites.decoding import Decoder
 from tabwire.sites.protocol import Claim, Route, Verdict, http_refusal
 from tabwire.store.rows import RunState
 
+_KEPT_FOR_DIAGNOSIS = 2**18
+
 
 class Gate:
     """Armed from its creation until `shut`. It lets a message through only once `expecting` is set."""
@@ -109,6 +111,7 @@ class _Response:
         self._reply = gate.turn.reply
         self._decoder: Decoder | None = None
         self._status = 0
+        self._start = bytearray()
         gate.listening += 1
 
     def began(self, status: int, headers: Mapping[str, str]) -> None:
@@ -117,6 +120,8 @@ class _Response:
         self._stir()
 
     def heard(self, data: bytes) -> None:
+        self._start += data[: _KEPT_FOR_DIAGNOSIS - len(self._start)]
+        self._gate.turn.response_start = self._start
         if self._decoder and self._gate.armed and self._status < 404:
             self._decoder.feed(data)
         self._stir()

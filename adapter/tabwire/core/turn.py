@@ -52,6 +52,7 @@ class Turn:
         self.store = store
         self.reply = Reply()
         self.feed = Feed()
+        self.response_start = bytearray()
         # Set whenever there is something for the turn's task to look at.
         self.news = asyncio.Event()
         self.cancelled: Refusal | None = None
@@ -131,6 +132,8 @@ class Turn:
         self.publish()
         try:
             if self.reply.error:
+                if self.response_start:
+                    self.account.last_failed_response = bytes(self.response_start)
                 await self.account.heed(self.reply.error, self.profile)
             self.run.result = self._result()
             if not self._unrecorded:
