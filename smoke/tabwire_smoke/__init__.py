@@ -1,0 +1,1 @@
+"""The marker flow, for a stand-in or a live profile, and its reports."""

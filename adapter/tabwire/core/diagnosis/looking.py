@@ -1,0 +1,55 @@
+"""A bound conversation as the site has it and shows it, also after its delete."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+from tabwire.browser.screenshot import conversation_png
+from tabwire.contract.errors import Reason, Refusal
+from tabwire.contract.profile import Profile
+from tabwire.contract.requests import Scope
+from tabwire.core.accounts import Account
+from tabwire.core.service import Core
+from tabwire.core.tabs import read_conversation
+from tabwire.sites.protocol import Transcript
+
+# How long a page gets to leave a deleted conversation.
+_LEAVE_SECONDS = 3
+
+
+@dataclass(frozen=True)
+class Sight:
+    # None when the site no longer has the conversation.
+    transcript: Transcript | None
+    picture: bytes | Refusal | None
+
+
+async def look(core: Core, profile: Profile, conversation_id: str, *, picture: bool) -> Sight:
+    if not (binding := await core.sessions.binding(Scope(), profile.provider, conversation_id)):
+        raise Refusal(Reason.SESSION_NOT_FOUND, f"No session of this user has conversation {conversation_id}.")
+    account = await core.accounts.of(profile)
+    _, transcript = await account.tabs.call(
+        profile, lambda driver: read_conversation(driver, binding.remote_account_id, conversation_id, None)
+    )
+    try:
+        return Sight(transcript, await _picture(account, profile, conversation_id, transcript) if picture else None)
+    except Refusal as refusal:
+        return Sight(transcript, refusal)
+
+
+async def _picture(account: Account, profile: Profile, conversation_id: str, transcript: Transcript | None) -> bytes:
+    """From a tab of its own, so it shows what a person who opened the link now would see."""
+    seat = await account.tabs.open(profile, conversation_id)
+    try:
+        asked = [message.text for message in transcript.messages if message.role == "user"] if transcript else []
+        async with seat.tab.acting() as page:
+            await page.locator(seat.driver.selectors["composer"]).first.wait_for(timeout=0)
+        with suppress(Refusal):
+            async with seat.tab.acting(profile.step_seconds if asked else _LEAVE_SECONDS) as page:
+                if asked:
+                    await page.locator(seat.driver.selectors["message"]).filter(has_text=asked[-1]).first.wait_for()
+                else:
+                    address = account.site.url(conversation_id, profile.account_index)
+                    await page.wait_for_url(lambda url: not url.startswith(address), wait_until="commit")
+        return await conversation_png(seat.tab, seat.driver.selectors)
+    finally:
+        await seat.tab.close()
