@@ -6,12 +6,10 @@
       .map((node) => node.getBoundingClientRect());
   const [composer] = boxes("composer");
   if (!composer) return null;
-  const middle = (composer.left + composer.right) / 2;
-  // A selector that also matched a wider element must not widen the picture.
-  const within = [composer, ...boxes("send"), ...boxes("message")].filter(
-    (box) => box.width && box.left >= composer.left - 2 * margin && box.right <= middle + composer.width,
-  );
-  const x = Math.max(0, Math.min(...within.map((box) => box.left)) - margin);
-  const right = Math.min(innerWidth, Math.max(...within.map((box) => box.right)) + margin);
+  // A selector that also matches something far to the side must not widen the picture.
+  const near = (box) => box.left > composer.left - 3 * margin && box.right < composer.right + 6 * margin;
+  const others = [...boxes("send"), ...boxes("message")].filter(near);
+  const x = Math.max(0, Math.min(composer.left - margin, ...others.map((box) => box.left)));
+  const right = Math.min(innerWidth, Math.max(composer.right + margin, ...others.map((box) => box.right)));
   return { x, y: 0, width: right - x, height: innerHeight };
 };

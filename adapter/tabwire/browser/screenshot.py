@@ -6,7 +6,7 @@ from tabwire.browser.tab import Tab, script
 from tabwire.contract.errors import changed
 
 _COLUMN = script(__file__, "column.js")
-_MARGIN = 20
+_MARGIN = 32
 # In a narrow window, these can lie over the column.
 _HIDDEN = ":is(nav, aside, header, [role=navigation], [role=banner]) { opacity: 0 !important }"
 

@@ -4,7 +4,7 @@ import os
 import signal
 from argparse import ArgumentTypeError
 from collections.abc import Sequence
-from contextlib import nullcontext
+from contextlib import ExitStack
 from pathlib import Path
 
 from tabwire.browser.desktop import Desktop, find_chrome
@@ -69,7 +69,8 @@ def _run(profiles: Sequence[str], plan: Plan, *, throwaway: bool, headed: bool) 
             raise Failed("--headed needs a display, and there is none.")
         if throwaway:
             find_chrome()
-        with throwaway_standins() if throwaway else nullcontext((Path(find_home()), {})) as (home, environment):
+        with ExitStack() as stack:
+            home, environment = stack.enter_context(throwaway_standins()) if throwaway else (Path(find_home()), {})
             for profile in profiles:
                 flow = MarkerFlow(Target(home, profile, environment, headed=headed), plan)
                 write_text(f"\n{flow.record.profile}{' (stand-in)' * flow.record.on_a_standin}\n")
