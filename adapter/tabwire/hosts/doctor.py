@@ -7,6 +7,7 @@ from pydantic_core import to_json
 from tabwire.contract.errors import Refusal
 from tabwire.contract.profile import Profile
 from tabwire.core.advice import explain
+from tabwire.core.diagnosis.examination import Examination
 from tabwire.core.diagnosis.looking import look
 from tabwire.core.faults import as_refusal
 from tabwire.core.service import Core
@@ -25,6 +26,12 @@ async def serve(core: Core, link: Link) -> int:
     return 0
 
 
+async def _examine(core: Core, link: Link, profile: Profile) -> None:
+    account = await core.accounts.of(profile)
+    findings = await Examination(core, profile, account, lambda check: link.write(to_json({"check": check}))).run()
+    link.write(to_json({"findings": findings}))
+
+
 async def _look(core: Core, link: Link, profile: Profile) -> None:
     sight = await look(core, profile, link.options["conversation"], picture=link.options["screenshot"])
     transcript, picture = sight.transcript, sight.picture
@@ -36,4 +43,4 @@ async def _look(core: Core, link: Link, profile: Profile) -> None:
     link.write(to_json(answer))
 
 
-_TASKS = {"look": _look}
+_TASKS = {"examine": _examine, "look": _look}

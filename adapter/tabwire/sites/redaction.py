@@ -15,6 +15,7 @@ _EVENT_NAME = re.compile(r"[A-Z_]{1,40}|[a-z_.-]{1,40}")
 _NOT_SYNTAX = re.compile(r"""[^ \t\r\n{}\[\]()<>:,"'|~=/]""")
 # Smaller numbers are states, indexes and error codes; larger ones can be ids, times or places.
 _SMALL = 10_000
+_LARGEST_CODE = 10**9
 _DEEPEST = 64
 
 
@@ -22,7 +23,7 @@ _DEEPEST = 64
 class AllowList:
     # For each key, a pattern for the parts of its text that stay. A list's items go by the list's key.
     words: Mapping[str, str]
-    # Keys whose whole number stays, however large.
+    # Keys whose whole number stays, up to nine digits.
     codes: Collection[str] = ()
     # Keys whose text is the site's own JSON. Never one that holds a prompt or an answer: those can be JSON too.
     documents: Collection[str] = ()
@@ -60,7 +61,7 @@ class Redactor:
             return self.document(value, depth + 1) if key in self.allowed.documents else self.text(value, key)
         if isinstance(value, float):
             return 0.0
-        if isinstance(value, int) and abs(value) >= _SMALL and key not in self.allowed.codes:
+        if isinstance(value, int) and abs(value) >= (_LARGEST_CODE if key in self.allowed.codes else _SMALL):
             return self._alias(str(value))
         return value
 

@@ -4,6 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from tabwire.browser.screenshot import conversation_png
+from tabwire.browser.survey import Survey
 from tabwire.contract.errors import Reason, Refusal
 from tabwire.contract.profile import Profile
 from tabwire.contract.requests import Scope
@@ -41,8 +42,7 @@ async def _picture(account: Account, profile: Profile, conversation_id: str, tra
     seat = await account.tabs.open(profile, conversation_id)
     try:
         asked = [message.text for message in transcript.messages if message.role == "user"] if transcript else []
-        async with seat.tab.acting() as page:
-            await page.locator(seat.driver.selectors["composer"]).first.wait_for(timeout=0)
+        await Survey(seat.tab, seat.driver.selectors, profile.step_seconds).appears("composer")
         with suppress(Refusal):
             async with seat.tab.acting(profile.step_seconds if asked else _LEAVE_SECONDS) as page:
                 if asked:
