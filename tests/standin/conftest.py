@@ -1,29 +1,21 @@
 """A stand-in process of these tests' own, and clients that reach it without the adapter."""
 
-import json
 import os
-import shutil
 import ssl
-import subprocess
-import sys
 
 import httpx
 import pytest
 from playwright.sync_api import sync_playwright
 
+from harness.standins import StandIns
+from tabwire.browser.desktop import find_chrome
+
 
 @pytest.fixture(scope="module")
 def served(tmp_path_factory):
-    home = tmp_path_factory.mktemp("standin") / "home"
-    command = [sys.executable, "-m", "tabwire_standin", "--home", str(home)]
-    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
-        try:
-            url = json.loads(process.stdout.readline())["control"]
-            with httpx.Client(base_url=url, trust_env=False) as client:
-                yield client, home
-        finally:
-            process.terminate()
-    assert process.returncode == 0
+    with StandIns(tmp_path_factory.mktemp("standin") / "home") as running:
+        yield running.http, running.home
+    assert running.process.returncode == 0
 
 
 @pytest.fixture
@@ -44,11 +36,10 @@ def tls(control):
 @pytest.fixture(scope="module")
 def standin_chrome(served):
     client, home = served
-    executable = next(filter(None, map(shutil.which, ("chromium", "google-chrome", "chromium-browser"))), None)
     with sync_playwright() as playwright:
         context = playwright.chromium.launch_persistent_context(
             home.parent / "chrome",
-            executable_path=executable,
+            executable_path=find_chrome(),
             args=client.get("/").json()["browserArgs"],
             chromium_sandbox=os.geteuid() != 0,
         )
