@@ -137,3 +137,30 @@ CREATE TABLE accounts (
     account_key TEXT PRIMARY KEY,
     state_json TEXT NOT NULL
 );
+
+-- A turn whose caller resends its whole transcript: what it takes to know that transcript, or that request, again.
+CREATE TABLE exchanges (
+    run_id INTEGER PRIMARY KEY REFERENCES ai_runtime_runs (id),
+    idempotency_key TEXT,
+    hint TEXT,
+    -- Digests: of the request, of its system text, and of the transcript without and with the answer.
+    request TEXT,
+    system TEXT,
+    asked TEXT,
+    answered TEXT,
+    -- How many of the request's messages the conversation had already.
+    known INTEGER NOT NULL,
+    notes_json TEXT,
+    -- When a caller was first given the outcome, in Unix seconds.
+    delivered_at REAL
+);
+CREATE INDEX exchanges_by_key ON exchanges (idempotency_key) WHERE idempotency_key IS NOT NULL;
+CREATE INDEX exchanges_by_hint ON exchanges (hint) WHERE hint IS NOT NULL;
+CREATE INDEX exchanges_by_request ON exchanges (request);
+CREATE INDEX exchanges_by_asked ON exchanges (asked);
+CREATE INDEX exchanges_by_answered ON exchanges (answered);
+-- The key stays, as the run's own id does, so that a retry which comes after the delete is not sent.
+CREATE TRIGGER exchange_erased AFTER UPDATE OF deleted_at ON ai_runtime_runs WHEN NEW.deleted_at IS NOT NULL BEGIN
+    UPDATE exchanges SET hint = NULL, request = NULL, system = NULL, asked = NULL, answered = NULL, notes_json = NULL
+    WHERE run_id = NEW.id;
+END;

@@ -1,0 +1,48 @@
+"""`tabwire serve`: the daemon listens for as long as this command runs."""
+
+import json
+import signal
+
+from tabwire.cli.terminal import Parser, complain, show_json, tell, write_text
+from tabwire.daemon.client import Connection
+
+DEFAULT_PORT = 8790
+
+
+def serve(parser: Parser, arguments: list[str]) -> int:
+    parser.add_argument("--port", type=int, default=DEFAULT_PORT, help="0 picks a free one (default: %(default)s)")
+    parser.add_argument("--user", default="local", help="whom the token stands for (default: local)")
+    parser.add_json()
+    options = parser.parse_args(arguments)
+    if options.port not in range(2**16):
+        parser.error("--port must be from 0 to 65535")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    port, announced = options.port, False
+    while True:
+        daemon, last = Connection.open("serve", user=options.user, port=port), {}
+        try:
+            for last in map(json.loads, daemon):
+                if "error" in last:
+                    return complain(last["error"])
+                if "url" in last and not announced:
+                    _announce(last["url"], last["token"], options.json)
+                    port, announced = last["port"], True
+        except KeyboardInterrupt:
+            # The port is free once the daemon has answered.
+            daemon.end_input()
+            list(daemon)
+            return 0
+        if "stopping" in last:
+            tell("The daemon was stopped, and this server with it.")
+            return 0
+        if not last:
+            return complain("The daemon stopped. Start this command again.")
+        tell("The daemon has died. Starting it again.")
+
+
+def _announce(url: str, token: str, as_json: bool) -> None:
+    if as_json:
+        show_json({"url": url, "token": token})
+        return
+    write_text(f"OPENAI_BASE_URL={url}/v1\nOPENAI_API_KEY={token}\n")
+    tell(f"Serving. The WebSocket is at {url.replace('http', 'ws')}/ws. Stop with Ctrl-C.")

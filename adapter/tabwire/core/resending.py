@@ -1,0 +1,226 @@
+"""Callers that resend their whole transcript: which conversation a request continues, and whether it is a retry."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from uuid import uuid4
+
+from tabwire.contract.errors import Reason, Refusal
+from tabwire.contract.events import Event, Status
+from tabwire.contract.requests import DeleteSession, Scope, Send, SessionRef
+from tabwire.contract.results import Sessions
+from tabwire.core.deletes import Deletes
+from tabwire.core.transcripts import Message, digest_of, digests
+from tabwire.core.turn import STATUS
+from tabwire.core.turns import Turns
+from tabwire.store.exchanges import Exchange, Exchanges, Marks
+from tabwire.store.store import Store
+
+# For how long an identical request without a key is a retry. After that it asks for another answer.
+_SECONDS_AFTER_DELIVERY = 30
+_SECONDS_WITHOUT_DELIVERY = 3600
+# The hint of sessions that serve one side call and are then deleted. No caller's can have a space in front.
+ASIDE = " aside"
+
+
+@dataclass(frozen=True)
+class Asking:
+    """`settings` is whatever else shapes the answer. `previous` is the turn that `messages` follow."""
+
+    scope: Scope
+    profile: str
+    messages: list[Message]
+    system: str = ""
+    settings: str = ""
+    hint: str | None = None
+    previous: str | None = None
+    idempotency_key: str | None = None
+    says_it_retries: bool = False
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where a request goes. Its first `known` messages are there already, and `earlier` ones must be told too.
+
+    `notes` are the host's own about that conversation. `text` is what a retry's first attempt sent.
+    """
+
+    session_id: str
+    known: int = 0
+    earlier: list[Message] = field(default_factory=list)
+    notes: dict[str, str] = field(default_factory=dict)
+    send_request_id: str = field(default_factory=lambda: uuid4().hex)
+    text: str | None = None
+
+
+@dataclass(frozen=True)
+class Started:
+    send: Send
+    asked: str
+    events: AsyncIterator[Event]
+
+
+class Resending:
+    def __init__(self, store: Store, turns: Turns, deletes: Deletes) -> None:
+        self._store = store
+        self._turns = turns
+        self._deletes = deletes
+        self._exchanges = Exchanges(store.database, turns.running)
+        self._placing = asyncio.Lock()
+        self._clearing: set[asyncio.Task[None]] = set()
+
+    async def start(self, asking: Asking, compose: Callable[[Place], tuple[Send, dict[str, str]]]) -> Started:
+        """Start the request's turn, or find it. `compose` gives the message for a place, and the notes after it."""
+        async with self._placing:
+            previous = await self._previous(asking)
+            chain = digests(asking.messages, (previous.answered or previous.asked) if previous else "")
+            marks = _marks(asking, chain[-1], previous)
+            attempts = await self._attempts(asking, marks)
+            if first := next((attempt for attempt in attempts if self._is_repeated(attempt, asking)), None):
+                send, _ = compose(_place_of(first, marks))
+                return Started(send, marks.asked, self._turns.send(send))
+            place = await self._place(asking, marks, chain, previous, attempts)
+            send, notes = compose(place)
+            events = await self._admitted(send)
+            # The store serves in order, so this is committed before the turn can commit that it is armed.
+            await self._exchanges.add(asking.scope, place.send_request_id, marks, place.known, notes)
+            return Started(send, marks.asked, events)
+
+    async def delivered(self, started: Started, answer: Message | None, notes: dict[str, str]) -> None:
+        """The caller is being given the outcome: its next transcript will hold `answer`."""
+        answered = digests([answer], started.asked)[-1] if answer else None
+        # An answer is worth more than its record: without it, the next request only starts a fresh conversation.
+        with suppress(Refusal):
+            await self._exchanges.deliver(started.send, started.send.send_request_id or "", answered, notes)
+
+    async def has_run(self, scope: Scope, send_request_id: str) -> bool:
+        run = await self._store.runs.find(scope, send_request_id)
+        return run is not None and STATUS[run.state] is not Status.REJECTED_BEFORE_SEND
+
+    async def delete(self, request: DeleteSession) -> Sessions:
+        """The session, and those that requests under its name have branched into."""
+        names = dict.fromkeys([request.session_id, *await self._exchanges.sessions_under(request, request.session_id)])
+        if len(names) > 1 and not await self._store.sessions.find(request):
+            del names[request.session_id]
+        each = [request.model_copy(update={"session_id": name}) for name in names]
+        outcomes = await asyncio.gather(*(self._deletes.session(one, lambda event: None) for one in each))
+        return Sessions(sessions=[row for outcome in outcomes for row in outcome.sessions])
+
+    def clear_asides(self, user_id: str) -> None:
+        """In the background, delete the sessions of side calls. That includes any that a crash has left."""
+        task = asyncio.create_task(self._clear_asides(user_id))
+        self._clearing.add(task)
+        task.add_done_callback(self._clearing.discard)
+
+    async def _clear_asides(self, user_id: str) -> None:
+        with suppress(Refusal):
+            names = await self._exchanges.sessions_under(Scope(user_id=user_id), ASIDE)
+            await self._turns.end(lambda turn: turn.run.user_id == user_id and turn.session_id in names, None)
+            for name in names:
+                await self._deletes.session(DeleteSession(user_id=user_id, session_id=name), lambda event: None)
+
+    async def _previous(self, asking: Asking) -> Exchange | None:
+        if asking.previous is None:
+            return None
+        for exchange in await self._exchanges.by_id(asking.scope, asking.previous):
+            if exchange.counts:
+                return exchange
+        raise Refusal(
+            Reason.SESSION_NOT_FOUND,
+            "This user has no such previous response, or its session was deleted. Send the whole transcript instead.",
+        )
+
+    async def _attempts(self, asking: Asking, marks: Marks) -> list[Exchange]:
+        if marks.idempotency_key:
+            return await self._exchanges.by_key(asking.scope, marks.idempotency_key)
+        return await self._exchanges.by_request(asking.scope, marks.request)
+
+    def _is_repeated(self, attempt: Exchange, asking: Asking) -> bool:
+        if not attempt.counts or asking.idempotency_key:
+            return attempt.counts
+        if asking.says_it_retries:
+            return time.time() < attempt.changed_at + _SECONDS_WITHOUT_DELIVERY or self._may_be_unheard(attempt)
+        return attempt.last and self._may_be_unheard(attempt)
+
+    def _may_be_unheard(self, exchange: Exchange) -> bool:
+        if exchange.delivered_at:
+            return time.time() < exchange.delivered_at + _SECONDS_AFTER_DELIVERY
+        return exchange.run_id in self._turns.running or time.time() < exchange.changed_at + _SECONDS_WITHOUT_DELIVERY
+
+    async def _place(
+        self, asking: Asking, marks: Marks, chain: list[str], previous: Exchange | None, attempts: list[Exchange]
+    ) -> Place:
+        """The conversation that ends where the request's new messages begin, or else a fresh one."""
+        answers = [count for count, message in enumerate(asking.messages, 1) if message.role == "assistant"]
+        history = answers[-1] if answers and not previous else 0
+        ends = {chain[count]: count for count in range(history, len(asking.messages))}
+        found = await self._exchanges.by_transcript(
+            asking.scope, ends, previous.session_id if previous else asking.hint
+        )
+        related = [one for one in found if one.counts and one.profile == asking.profile and one.hint != ASIDE]
+        for exchange in sorted(related, key=lambda one: one.system != marks.system):
+            known = ends.get(exchange.answered or "")
+            # A caller that never got the answer goes on with its message and a further one.
+            if known is None and (not exchange.answered or self._may_be_unheard(exchange)):
+                known = ends.get(exchange.asked)
+            if exchange.last and known is not None:
+                return Place(exchange.session_id, known, notes=exchange.notes)
+        named = None if previous or asking.hint == ASIDE else asking.hint
+        if named and history and await self._holds(named, asking, chain[history]):
+            return Place(named, history)
+        earlier = await self._told(previous.session_ref, previous.epoch, previous.run_id) if previous else []
+        for name in dict.fromkeys(filter(None, [named, *(one.session_id for one in related + attempts if one.text)])):
+            if await self._exchanges.is_vacant(asking.scope, name):
+                return Place(name, earlier=earlier)
+        stem = "aside-" if asking.hint == ASIDE else f"{marks.hint[:200]}~" if marks.hint else "http-"
+        return Place(stem + uuid4().hex[:12], earlier=earlier)
+
+    async def _holds(self, session_id: str, asking: Asking, history: str) -> bool:
+        """Whether the session's turns, through whichever host they came, are that history."""
+        session = await self._store.sessions.find(SessionRef(session_id=session_id, **dict(asking.scope)))
+        if not session or session.profile != asking.profile:
+            return False
+        return digests(await self._told(session.id, session.epoch))[-1] == history
+
+    async def _told(self, session_ref: int, epoch: int, up_to: int | None = None) -> list[Message]:
+        return [
+            message
+            for run in await self._store.runs.of(session_ref, epoch)
+            if (STATUS[run.state] is not Status.REJECTED_BEFORE_SEND or run.id in self._turns.running)
+            and run.id <= (up_to or run.id)
+            for message in (
+                Message("user", run.text or ""),
+                Message("assistant", run.result.text if run.result else ""),
+            )
+        ]
+
+    async def _admitted(self, send: Send) -> AsyncIterator[Event]:
+        """The turn's events, once it is stored, so that the next request sees it."""
+        events = self._turns.send(send)
+        first = asyncio.ensure_future(anext(events))
+        await asyncio.sleep(0)
+        await self._turns.admitted()
+
+        async def all_events() -> AsyncIterator[Event]:
+            yield await first
+            async for event in events:
+                yield event
+
+        return all_events()
+
+
+def _marks(asking: Asking, asked: str, previous: Exchange | None) -> Marks:
+    system, key = digest_of(asking.system), asking.idempotency_key
+    request = digest_of(asking.profile, system, asking.settings, asking.hint or "", asking.previous or "", asked)
+    return Marks(key and digest_of(key), previous.hint if previous else asking.hint, request, system, asked)
+
+
+def _place_of(first: Exchange, marks: Marks) -> Place:
+    """For a retry: the same message under the same id, which `Turns` joins, settles or replays."""
+    if first.text is None:
+        raise Refusal(Reason.SESSION_NOT_FOUND, "That request's session has been deleted. Use a new idempotency key.")
+    if first.request != marks.request:
+        raise Refusal(Reason.INVALID_REQUEST, "That idempotency key belongs to another request. Use a new one.")
+    return Place(first.session_id, first.known, [], first.notes, first.send_request_id, first.text)

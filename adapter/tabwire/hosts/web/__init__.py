@@ -1,0 +1,1 @@
+"""`tabwire serve`: an OpenAI-compatible HTTP API and a WebSocket, on loopback."""

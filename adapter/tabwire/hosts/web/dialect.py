@@ -1,0 +1,70 @@
+"""The daemon's half of `tabwire serve`: it listens for as long as the command's connection lasts."""
+
+import asyncio
+import os
+import socket
+
+import hypercorn
+import hypercorn.asyncio
+from pydantic_core import to_json
+
+from tabwire.contract.errors import Reason, Refusal
+from tabwire.contract.requests import MAX_REQUEST_BYTES, Scope, parse
+from tabwire.core.faults import as_refusal
+from tabwire.core.service import Core
+from tabwire.hosts.link import Link
+from tabwire.hosts.web.app import application
+from tabwire.hosts.web.tokens import token_for
+
+_LOOPBACK = "127.0.0.1"
+
+
+async def serve(core: Core, link: Link) -> int:
+    try:
+        user_id = parse(Scope, {"userId": link.options["user"]}).user_id
+        token = token_for(core.home, user_id)
+        listener = _listen(link.options["port"])
+    except Exception as error:
+        link.write(to_json({"error": as_refusal(error).message}))
+        return 1
+    port, closing = listener.getsockname()[1], asyncio.Event()
+    link.write(to_json({"url": f"http://{_LOOPBACK}:{port}", "token": token, "port": port}))
+    core.resending.clear_asides(user_id)
+    async with asyncio.TaskGroup() as tasks:
+        app = application(core, user_id, token, closing)
+        tasks.create_task(hypercorn.asyncio.serve(app, _settings(listener), shutdown_trigger=closing.wait))  # type: ignore[arg-type]
+        notice = tasks.create_task(_tell_of_a_stop(core, link))
+        await anext(link.lines(), None)
+        closing.set()
+        notice.cancel()
+    return 0
+
+
+async def _tell_of_a_stop(core: Core, link: Link) -> None:
+    """The command comes back after a crash, but must not undo `tabwire stop`."""
+    await core.stopping.wait()
+    link.write(to_json({"stopping": True}))
+
+
+def _listen(port: int) -> socket.socket:
+    try:
+        listener = socket.create_server((_LOOPBACK, port))
+    except OSError as error:
+        raise Refusal(
+            Reason.INVALID_REQUEST,
+            f"Port {port} cannot be used: {os.strerror(error.errno or 0)}. Choose another with --port.",
+        ) from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def _settings(listener: socket.socket) -> hypercorn.Config:
+    return hypercorn.Config.from_mapping(
+        bind=[f"fd://{listener.detach()}"],
+        errorlog=None,
+        include_server_header=False,
+        # Longer than clients keep an idle connection, so that it is never closed under a new request.
+        keep_alive_timeout=120,
+        graceful_timeout=1,
+        websocket_max_message_size=MAX_REQUEST_BYTES,
+    )
