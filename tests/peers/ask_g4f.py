@@ -1,27 +1,22 @@
-"""Sends each argument as one turn through g4f's DeepSeek provider. `launch.py` describes the output."""
+"""Sends each prompt as one turn through g4f's DeepSeek provider. `launch.py` describes the output."""
 
 import asyncio
 import json
 import os
-import sys
-import time
 from pathlib import Path
 
 import g4f.debug
+from dialogue import prompts, report
 from g4f.client import AsyncClient
 from g4f.Provider import DeepSeek
 from g4f.providers.response import JsonConversation
-
-
-def report(event, **more):
-    print(json.dumps({"event": event, "time": time.time(), **more}), flush=True)
 
 
 def no_login(*_, **__):
     raise SystemExit("g4f asked for a login, which would open a browser at the real site.")
 
 
-async def main(prompts):
+async def main():
     g4f.debug.version_check = False
     DeepSeek.on_auth_async = no_login
     auth = Path(os.environ["G4F_CONFIG_DIR"]) / "cookies" / "auth_DeepSeek.json"
@@ -32,7 +27,7 @@ async def main(prompts):
     saved = Path.home() / "conversation.json"
     conversation = JsonConversation(**json.loads(saved.read_text())) if saved.exists() else None
     client = AsyncClient(provider=DeepSeek, proxies=os.environ["STANDIN_PROXY"])
-    for prompt in prompts:
+    async for prompt in prompts():
         report("start")
         text = ""
         chunks = client.chat.completions.create(prompt, model="deepseek-chat", stream=True, conversation=conversation)
@@ -46,4 +41,4 @@ async def main(prompts):
 
 
 if __name__ == "__main__":
-    asyncio.run(main(sys.argv[1:]))
+    asyncio.run(main())

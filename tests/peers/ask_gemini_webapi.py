@@ -1,25 +1,20 @@
-"""Sends each argument as one turn through gemini-webapi. `launch.py` describes the output."""
+"""Sends each prompt as one turn through gemini-webapi. `launch.py` describes the output."""
 
 import asyncio
 import json
 import os
-import sys
-import time
 from pathlib import Path
 
+from dialogue import prompts, report
 from gemini_webapi import GeminiClient
 
 
-def report(event, **more):
-    print(json.dumps({"event": event, "time": time.time(), **more}), flush=True)
-
-
-async def main(prompts):
+async def main():
     saved = Path.home() / "conversation.json"
     client = GeminiClient("dummy", "dummy", proxy=os.environ["STANDIN_PROXY"])
     await client.init(auto_refresh=False)
     chat = client.start_chat(metadata=json.loads(saved.read_text()) if saved.exists() else None)
-    for prompt in prompts:
+    async for prompt in prompts():
         report("start")
         text = ""
         # By default the library resends a message up to five times.
@@ -33,4 +28,4 @@ async def main(prompts):
 
 
 if __name__ == "__main__":
-    asyncio.run(main(sys.argv[1:]))
+    asyncio.run(main())

@@ -1,6 +1,7 @@
 """Installs the peer clients, each in an environment of its own under `.cache/peers/`.
 
-They are GPL and AGPL programs, and never dependencies of tabwire. Run: python tests/peers/install.py
+Two are GPL and AGPL programs, and none is a dependency of tabwire. Run: python tests/peers/install.py [NAME...]
+Without names it installs the two that the tests use; only the benchmarks use opencli.
 """
 
 import subprocess
@@ -15,24 +16,32 @@ REQUIREMENTS = {
     "gemini-webapi": ("gemini-webapi==2.1.1", "curl_cffi==0.16.3"),
     "g4f": ("g4f==8.8.6", "wasmtime==51.0.0", "numpy==2.4.6", "curl_cffi==0.18.0"),
 }
+NPM_REQUIREMENTS = {"opencli": ("@jackwener/opencli@1.8.7",)}
+PINS = REQUIREMENTS | NPM_REQUIREMENTS
 
 
-def python(name: str) -> Path:
-    return ROOT / name / "bin" / "python"
+def program(name: str) -> Path:
+    """The peer's Python, or for an npm package its own command."""
+    return ROOT / name / (f"node_modules/.bin/{name}" if name in NPM_REQUIREMENTS else "bin/python")
 
 
 def installed(name: str) -> bool:
     receipt = _receipt(name)
-    return python(name).exists() and receipt.exists() and receipt.read_text().split() == [*REQUIREMENTS[name]]
+    return program(name).exists() and receipt.exists() and receipt.read_text().split() == [*PINS[name]]
 
 
 def install(name: str) -> Path:
-    """Returns the peer's Python, installing the peer first if needed."""
+    """Returns the peer's program, installing the peer first if needed."""
     if not installed(name):
-        venv.create(ROOT / name, clear=True, with_pip=True)
-        subprocess.run([python(name), "-m", "pip", "install", "--quiet", *REQUIREMENTS[name]], check=True)
-        _receipt(name).write_text("\n".join(REQUIREMENTS[name]))
-    return python(name)
+        if name in NPM_REQUIREMENTS:
+            (ROOT / name).mkdir(parents=True, exist_ok=True)
+            installer = ["npm", "install", "--prefix", ROOT / name, "--ignore-scripts", "--no-audit", "--no-fund"]
+        else:
+            venv.create(ROOT / name, clear=True, with_pip=True)
+            installer = [program(name), "-m", "pip", "install"]
+        subprocess.run([*installer, "--quiet", *PINS[name]], check=True)
+        _receipt(name).write_text("\n".join(PINS[name]))
+    return program(name)
 
 
 def _receipt(name: str) -> Path:

@@ -1,7 +1,7 @@
 """Points a peer client at a running stand-in.
 
-A client takes prompts as arguments and prints JSON lines `{"event", "time", "text"}`: `start`, `delta` and
-`result` for each turn. A later process with the same home continues the same conversation.
+A client takes prompts as arguments, or as lines of input, and prints JSON lines `{"event", "time", "text"}`:
+`start`, `delta` and `result` for each turn. A later process with the same home continues the same conversation.
 """
 
 import contextlib
@@ -11,7 +11,7 @@ from pathlib import Path
 
 import httpx
 
-from peers.install import python
+from peers.install import program
 from peers.proxy import standin_proxy
 
 SITES = {"gemini-webapi": "gemini", "g4f": "deepseek"}
@@ -40,4 +40,4 @@ def pointed_at(control_url: str, name: str, home: Path) -> Iterator[Peer]:
     with standin_proxy(about["tlsPort"]) as proxy:
         # The standard variables catch any request that the library makes without the proxy that it was given.
         env |= dict.fromkeys(("STANDIN_PROXY", "https_proxy", "http_proxy"), proxy)
-        yield Peer([str(python(name)), str(script)], env)
+        yield Peer([str(program(name)), str(script)], env)

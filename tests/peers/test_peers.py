@@ -1,15 +1,17 @@
 """Clients that others wrote for the real sites work on the stand-ins too."""
 
 import json
-import os
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import httpx
 import pytest
 
+from harness import require
 from peers.install import installed
 from peers.launch import SITES, pointed_at
+from peers.opencli import opencli
 
 ANSWER = "# 收到 👩‍💻\n\nSome **bold** text.\n\n```python\nx = 1\n\n\ny = 2\n```\n\nDone."
 
@@ -26,9 +28,7 @@ def control_url(tmp_path_factory):
 
 @pytest.fixture(params=SITES)
 def name(request):
-    if not installed(request.param):
-        give_up = pytest.fail if os.environ.get("CI") else pytest.skip
-        give_up(f"{request.param} is not installed. Run: python tests/peers/install.py")
+    require(installed(request.param), f"{request.param}: run python tests/peers/install.py")
     return request.param
 
 
@@ -48,3 +48,9 @@ def test_a_peer_holds_a_two_turn_conversation(name, control_url, tmp_path):
         assert ask(peer, "marker B") == "You said: marker A | marker B"
         [conversation] = site.get("/conversations").json()
     assert [each["text"] for each in conversation["messages"][::2]] == ["marker A", "marker B"]
+
+
+def test_opencli_is_refused_where_there_is_a_network(monkeypatch, tmp_path):
+    monkeypatch.setattr("psutil.net_if_stats", lambda: dict.fromkeys(("lo", "eth0"), SimpleNamespace(isup=True)))
+    with pytest.raises(RuntimeError, match="eth0 is up"), opencli("", [], {}, tmp_path):
+        pass

@@ -1,0 +1,1 @@
+"""Each caller makes one turn: `await caller(prompt)` gives a `Heard`."""
