@@ -141,6 +141,11 @@ class MarkerFlow:
         if not self._listed(all=True):
             return "No session was made."
         rows = self._delete_session(step)
+        results = [result for taken in self.record.steps for result in _data(taken, "send.result")]
+        require(
+            all(result["remoteConversationId"] for result in results if result["status"] == "confirmed_sent"),
+            f"A message is on the site, in a chat that tabwire does not own. Look for {self.record.marker} there.",
+        )
         if any(row["status"] == "remote_deleted" for row in rows):
             return "The session and its conversation are deleted."
         return "The session is deleted. It owned no conversation."

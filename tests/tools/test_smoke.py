@@ -101,6 +101,14 @@ def test_a_fault_fails_its_step_and_the_site_is_cleaned_up(qa, tmp_path, fault, 
     assert qa["doubao"].asked() == []
 
 
+def test_a_chat_that_cannot_be_cleaned_up_is_owned_up_to(qa, tmp_path):
+    done = qa.smoke("doubao", "--fault", "no_conversation_id", "--marker", "m1")
+
+    assert verdicts(tmp_path)[-1] == ("Clean up", "failure")
+    assert "Look for m1 there" in done.stdout
+    assert qa["doubao"].asked() == [["Marker A is m1-A. Reply OK."]]
+
+
 def test_an_interrupted_run_cleans_up_and_still_reports(qa, tmp_path):
     site = qa["doubao"]
     site.next(fault="stall")
