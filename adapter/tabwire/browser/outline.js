@@ -3,16 +3,17 @@
   const TOKENS = ["id", "class", "role", "type", "name", "contenteditable", "disabled", "hidden"];
   const STATES = ["aria-disabled", "aria-haspopup", "aria-pressed", "data-testid", "data-test-id"];
   const LABELS = ["aria-label", "placeholder"];
-  // A label can greet its user by name, so only the words of a composer's controls stay.
-  const WORDS = /^(send|stop|message|prompt|enter|ask|open|upload|attach|files?|menu|mode|picker|deepseek|gemini)$/i;
+  // A label can greet its user by name, so only the site's name and the words of a composer's controls stay.
+  const WORDS = /^(send|stop|message|prompt|enter|ask|open|upload|attach|files?|menu|mode|picker)$/i;
   const WORDS_IN_CHINESE = /发送|停止|消息|上传|文件|模式/;
   const ELSEWHERE = "nav, aside, header, a[href], img";
   const [MOST_LINES, MOST_LEVELS] = [400, 8];
 
   const token = (word) => /^[a-z_][\w:-]{0,47}$/i.test(word) && !/\d{5}/.test(word);
   const pieces = new RegExp(`${WORDS_IN_CHINESE.source}|\\w+|\\S`, "gu");
-  const label = (text) =>
-    text.replace(pieces, (word) => (WORDS.test(word) || WORDS_IN_CHINESE.test(word) ? word : "x")).slice(0, 60);
+  const allowed = (word) =>
+    WORDS.test(word) || WORDS_IN_CHINESE.test(word) || location.hostname.split(".").includes(word.toLowerCase());
+  const label = (text) => text.replace(pieces, (word) => (allowed(word) ? word : "x")).slice(0, 60);
   const shown = ({ name, value }) => {
     if (LABELS.includes(name)) return `${name}="${label(value.replace(/\s+/g, " "))}"`;
     if (![...TOKENS, ...STATES].includes(name)) return null;

@@ -1,0 +1,32 @@
+"""The outline of a composer holds what a selector can use, and nothing of the page's owner."""
+
+from playwright.sync_api import sync_playwright
+
+from tabwire.browser import survey
+from tabwire.browser.desktop import find_chrome
+from tabwire.browser.tab import script
+
+PAGE = """
+<nav><a href="/chat/1">Alice's diary</a></nav>
+<form data-user="alice" id="u-13800138000">
+  <textarea class="field" placeholder="Alice 张三, enter 消息">Alice's draft</textarea>
+  <img src="data:," alt="Alice"><span title="alice@example.org">Alice</span>
+  <input type="hidden" name="token" value="S3cret">
+  <button data-testid="go" aria-label="Send message" disabled><svg><path d="M0 0"/></svg></button>
+</form>
+"""
+OUTLINE = """\
+<form id="">
+  <textarea class="field" placeholder="x xxx enter 消息">
+  <span>
+  <input type="hidden" name="token">
+  <button data-testid="go" aria-label="Send message" disabled>
+    <svg>
+"""
+
+
+def test_only_allowed_attributes_and_words_stay():
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=find_chrome()).new_page(offline=True)
+        page.set_content(PAGE)
+        assert page.evaluate(script(survey.__file__, "outline.js")) == OUTLINE
