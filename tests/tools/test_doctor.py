@@ -2,10 +2,13 @@
 
 import json
 import os
+import re
 
 import pytest
 
+from harness import ROOT
 from harness.world import WHOLE, refused
+from tabwire.core.profiles import Profiles
 from tabwire.sites.catalog import SITES
 
 # As a person would write them from the bundle's outline: (what the outline shows, the overrides).
@@ -169,3 +172,11 @@ def test_bad_usage_is_refused_before_any_check(fresh, tmp_path):
         assert (done.returncode, done.stdout) == (2, "")
         assert cause in done.stderr
     assert mine.read_text() == "keep"
+
+
+def test_the_manual_names_every_selector_and_its_override_loads(tmp_path):
+    manual = (ROOT / "docs" / "troubleshooting.md").read_text("utf-8")
+    (tmp_path / "doubao.toml").write_text(re.search(r"```toml\n(.*?)```", manual, re.DOTALL)[1], "utf-8")
+
+    assert Profiles(tmp_path).get("doubao").selectors == REPAIRS["doubao"][1]
+    assert [name for site in SITES.values() for name in site.selectors if f"`{name}`" not in manual] == []
