@@ -1,15 +1,23 @@
 """`world` is a daemon that tests share while it stays clean; `fresh` is one of the test's own."""
 
+import asyncio
 import shutil
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from itertools import count
 from pathlib import Path
 
+import hypothesis
 import pytest
 
 from harness import SITES
 from harness.standins import StandIns
 from harness.world import World
+
+hypothesis.settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(hypothesis.HealthCheck)
+)
+hypothesis.settings.load_profile("seeded")
 
 
 @pytest.fixture(scope="session")
@@ -100,3 +108,12 @@ def fresh(worlds):
 def site(request, standins):
     """Each stand-in in turn. For some only: `@pytest.mark.parametrize("site", [...], indirect=True)`."""
     return standins[request.param]
+
+
+@pytest.fixture(scope="session")
+def run_async():
+    """Runs a coroutine on a thread of its own, since Playwright's sync API leaves a loop running on this one."""
+    with ThreadPoolExecutor(1) as thread:
+        runner = asyncio.Runner()
+        yield lambda coroutine: thread.submit(runner.run, coroutine).result()
+        thread.submit(runner.close).result()

@@ -37,7 +37,8 @@ def test_thinking_sources_and_the_title_are_their_own_events(world, site):
     assert (turn.outcome, turn["text"], turn.shown, turn["thinking"]) == (WHOLE, ANSWER, ANSWER, "Let me think.")
     assert "".join(delta["text"] for delta in turn.all("thinking.delta")) == "Let me think."
     assert turn.all("citation") == [source]
-    assert turn.all("title") == [{"text": "A title"}]
+    # A site that does not stream the title gives it with the next turn.
+    assert turn.all("title") + world.ask(site, "next").all("title") == [{"text": "A title"}]
 
 
 def test_each_mode_on_offer_is_set_on_the_page(world, site):
@@ -58,9 +59,10 @@ def test_each_mode_on_offer_is_set_on_the_page(world, site):
 def test_a_generated_image_is_saved_and_goes_with_the_session(world, site):
     site.next(answer="Here.", image=True)
 
-    [media] = world.ask(site, "draw").all("media")
+    [media] = world.ask(site, "draw", sendRequestId="k").all("media")
 
     assert Path(media["path"]).read_bytes().startswith(b"\x89PNG")
+    assert world.ask(site, "draw", sendRequestId="k").all("media") == [media]
     world.delete()
     assert not Path(media["path"]).exists()
 

@@ -75,7 +75,11 @@ def test_needless_deletes_never_reach_the_site(world, site):
     for session in ("by hand", "refused", "twice", "twice"):
         world.delete(session)
 
-    assert world.statuses() == [("by hand", "remote_deleted"), ("refused", "local_deleted"), ("twice", "remote_deleted")]
+    assert world.statuses() == [
+        ("by hand", "remote_deleted"),
+        ("refused", "local_deleted"),
+        ("twice", "remote_deleted"),
+    ]
     assert len(deletes(site)) == 1
 
 

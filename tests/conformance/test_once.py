@@ -107,7 +107,11 @@ def test_a_new_send_that_lands_in_an_existing_chat_is_never_bound_or_deleted(wor
 
     turn = world.ask(site, "A")
 
-    assert (turn["status"], turn["reason"], turn["remoteConversationId"]) == ("confirmed_sent", "binding_conflict", None)
+    assert (turn["status"], turn["reason"], turn["remoteConversationId"]) == (
+        "confirmed_sent",
+        "binding_conflict",
+        None,
+    )
     assert turn.all("provider.conversation.bound") == []
     assert "ack.misplaced" in [entry["action"] for entry in world.call("audit")["entries"]]
     world.delete()

@@ -14,7 +14,7 @@ AWKWARD = [
     "  indented\n\n\n\ttab\tand trailing space \nlast",
     "one\r\ntwo\rthree",
     "# Title\n- **bold** `code`\n```py\nprint('<b>&amp;</b>')\n```\n<script>alert(1)</script>",
-    "中文，emoji 👩‍👩‍👧 𠮷, e\u0301, nbsp\u00a0, \"quotes\" \\ ${x} %s +&=",
+    '中文，emoji 👩‍👩‍👧 𠮷, e\u0301, nbsp\u00a0, "quotes" \\ ${x} %s +&=',
 ]
 LINE = "A line of **Markdown**, 中文 and  two spaces.\n\n"
 

@@ -32,6 +32,15 @@ def is_gone(process):
         return True
 
 
+def _running(matches):
+    found = []
+    for process in psutil.process_iter():
+        with suppress(psutil.Error):
+            if matches(" ".join(process.cmdline())):
+                found.append(process)
+    return found
+
+
 class World:
     def __init__(self, standins, home):
         self.standins = standins
@@ -114,22 +123,23 @@ class World:
     def daemon(self):
         return psutil.Process(self.call("status")["pid"])
 
+    def daemons(self):
+        """The daemons of this state directory, without starting one."""
+        return _running(lambda line: f"tabwire.daemon {self.home} " in line)
+
     def chromes(self):
         """The main process of each browser that runs on this state directory."""
-        found = []
-        for process in psutil.process_iter():
-            with suppress(psutil.Error):
-                line = " ".join(process.cmdline())
-                if f"--user-data-dir={self.home}/" in line and "--type=" not in line:
-                    found.append(process)
-        return found
+        return _running(lambda line: f"--user-data-dir={self.home}/" in line and "--type=" not in line)
 
     def kill(self, process):
         process.kill()
         eventually(lambda: is_gone(process))
 
+    def connect(self):
+        return sqlite3.connect(f"file:{self.home / 'tabwire.db'}?mode=ro", uri=True)
+
     def rows(self, sql, *arguments):
-        with closing(sqlite3.connect(f"file:{self.home / 'tabwire.db'}?mode=ro", uri=True)) as database:
+        with closing(self.connect()) as database:
             database.row_factory = sqlite3.Row
             return [dict(row) for row in database.execute(sql, arguments)]
 

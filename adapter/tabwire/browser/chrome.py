@@ -26,6 +26,8 @@ _FOR_TURNS = (
     "--disable-backgrounding-occluded-windows",
     "--disable-renderer-backgrounding",
     "--disable-background-networking",
+    # Chrome otherwise loads its address bar's pop-ups at start, in a renderer that costs 50 MB and half a second.
+    "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup",
 )
 _CLOSE_SECONDS = 10
 
@@ -114,6 +116,8 @@ class Chrome:
     async def _launch(self, chromium: BrowserType, profile: Profile) -> BrowserContext:
         desktop = Desktop.for_turns(self.directory, profile, self.environment)
         headless = not desktop.display if profile.headless is None else profile.headless
+        # `tabwire smoke --headed` shows even a headless profile's browser.
+        headless = headless and not self.environment.get("TABWIRE_HEADED")
         await wait_until_free(self.directory)
         context = await chromium.launch_persistent_context(
             self.directory,

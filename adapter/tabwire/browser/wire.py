@@ -51,6 +51,10 @@ class Held:
             raise changed("tap", "the response to the page's request cannot be read") from None
         self._wire.listeners[self._network_id] = listener
 
+    def when_redirected(self, then: Callable[[str], None]) -> None:
+        """The page itself cannot see where a cross-origin redirect leads."""
+        self._wire.redirected[self._network_id] = then
+
     async def release(self) -> None:
         self.released = True
         await self._wire.cdp.send("Fetch.continueRequest", {"requestId": self._fetch_id})
@@ -75,12 +79,14 @@ class Wire:
         self.cdp = cdp
         self.keeper: Keeper | None = None
         self.listeners: dict[str, Listener] = {}
+        self.redirected: dict[str, Callable[[str], None]] = {}
         self._one_at_a_time = asyncio.Lock()
 
     async def watch(self, urls: Sequence[str]) -> None:
         """Hold every request to `urls` for the keeper."""
         self.cdp.on("Fetch.requestPaused", self._paused)
         self.cdp.on("Network.responseReceived", self._began)
+        self.cdp.on("Network.responseReceivedExtraInfo", self._raw_headers)
         self.cdp.on("Network.dataReceived", self._heard)
         self.cdp.on("Network.loadingFinished", lambda event: self._ended(event, whole=True))
         self.cdp.on("Network.loadingFailed", lambda event: self._ended(event, whole=False))
@@ -112,6 +118,10 @@ class Wire:
     def _began(self, event: Mapping[str, Any]) -> None:
         if listener := self.listeners.get(event["requestId"]):
             listener.began(event["response"]["status"], _lower(event["response"]["headers"]))
+
+    def _raw_headers(self, event: Mapping[str, Any]) -> None:
+        if (then := self.redirected.pop(event["requestId"], None)) and event["statusCode"] in range(300, 400):
+            then(_lower(event["headers"]).get("location", ""))
 
     def _heard(self, event: Mapping[str, Any]) -> None:
         if (listener := self.listeners.get(event["requestId"])) and event.get("data"):

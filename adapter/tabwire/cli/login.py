@@ -40,6 +40,8 @@ def _let_the_person_sign_in(command: list[str]) -> None:
         sys.stdin.readline()
         return
     quiet = subprocess.DEVNULL
+    # A background job ignores this signal, and a Chrome that is still starting would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     with subprocess.Popen(command, stdin=quiet, stdout=quiet, stderr=quiet, umask=0o077) as chrome:
         try:
             tell("Sign in, and pass any check, in the browser window. Then press Enter here.")

@@ -22,6 +22,7 @@ COMMANDS = {
     "stop": ("control", "stop the daemon and its browser"),
     "decode": ("decode", "decode a saved response body"),
     "stdio": ("pipe", "speak JSON lines on standard input and output"),
+    "schema": ("schema", "print the JSON Schema of those lines"),
     "openclaw": ("openclaw", "set up OpenClaw to use tabwire, or undo that"),
     "acp": ("acp", "speak the Agent Client Protocol on standard input and output"),
     "serve": ("serve", "serve an OpenAI-compatible API and a WebSocket on loopback"),

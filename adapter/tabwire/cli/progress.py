@@ -10,7 +10,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-_WAITS = {
+WAITS = {
     "queue": "Waiting for an earlier turn",
     "pacing": "Pacing, to be gentle on the account",
     "browser": "Waiting for the site's page",
@@ -30,7 +30,7 @@ class Progress:
             threading.Thread(target=self._tick, args=(time.monotonic(),), daemon=True).start()
 
     def waiting(self, data: dict[str, Any]) -> None:
-        doing = _WAITS.get(data["reason"], self._usual) + (f" ({data['seconds']:g} s)" if "seconds" in data else "")
+        doing = WAITS.get(data["reason"], self._usual) + (f" ({data['seconds']:g} s)" if "seconds" in data else "")
         if not os.isatty(2) and doing != self._doing:
             print(f"{doing}...", file=sys.stderr, flush=True)
         self._doing = doing

@@ -1,8 +1,8 @@
 """The parameters of each method."""
 
-from typing import Any, Self, TypeVar
+from typing import Annotated, Any, Self, TypeVar
 
-from pydantic import Field, ValidationError, field_validator, model_validator
+from pydantic import BeforeValidator, Field, ValidationError, field_validator, model_validator
 
 from tabwire.contract.ids import Id, MessageId
 from tabwire.contract.validation import Model, invalid
@@ -31,16 +31,17 @@ class Attachment(Model):
     name: Id | None = None
     media_type: Id | None = None
 
-    @model_validator(mode="before")
-    @classmethod
-    def _from_path(cls, value: object) -> object:
-        return {"path": value} if isinstance(value, str) else value
-
     @model_validator(mode="after")
     def _one_source(self) -> Self:
         if (self.path is None) == (self.data is None) or (self.data is not None and not self.name):
             raise ValueError("give either 'path', or 'data' and 'name'")
         return self
+
+
+_AttachmentOrPath = Annotated[
+    Attachment,
+    BeforeValidator(lambda value: {"path": value} if isinstance(value, str) else value, Attachment | str),
+]
 
 
 class SessionRef(Scope):
@@ -55,7 +56,7 @@ class Send(SessionRef):
     reply_to_message_id: MessageId | None = None
     system: str | None = Field(default=None, min_length=0)
     mode: Id | None = None
-    attachments: list[Attachment] = Field(default_factory=list)
+    attachments: list[_AttachmentOrPath] = Field(default_factory=list)
     agent_id: Id | None = None
     acp_session_id: Id | None = None
 

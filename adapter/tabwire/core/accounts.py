@@ -36,7 +36,7 @@ class Account:
         self.queue = 0
         self.signing_in = False
         self.last_delete = 0.0
-        # For a diagnosis bundle. It can hold an answer, so it is never stored, and a delete drops it.
+        # For a diagnosis bundle, already masked.
         self.last_failed_response: bytes | None = None
         self._releases = deque(releases)
         self._store = store

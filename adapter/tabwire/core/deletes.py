@@ -55,8 +55,6 @@ class Deletes:
         await self._store.sessions.delete(session, adopted_too=request.delete_adopted)
         await self._turns.end(lambda turn: turn.run.session_ref == session.id, interrupted("The session was deleted."))
         erase_images(self._media, session.id)
-        for account in self._accounts:
-            account.last_failed_response = None
         return Sessions(sessions=await self._finish(session.id, emit))
 
     async def conversation(self, request: DeleteConversation, emit: Emit) -> Sessions:

@@ -82,8 +82,14 @@ class Gate:
         await asyncio.gather(*steps)
         if turn.cancelled:
             raise turn.cancelled
+        held.when_redirected(self._redirected)
         self.released, self.last_heard = True, time.monotonic()
         await held.release()
+
+    def _redirected(self, location: str) -> None:
+        if refusal := self.route.redirected(location):
+            self.turn.reply.error, self.turn.reply.over = refusal, True
+            self.turn.news.set()
 
     def _check(self, claim: Claim) -> None:
         outgoing, evidence = self.route.outgoing, self.turn.run.evidence

@@ -10,6 +10,7 @@ from tabwire.contract.events import Media
 from tabwire.core.turn import Turn
 from tabwire.home import private_directory
 from tabwire.sites.protocol import Driver
+from tabwire.store.rows import Run
 
 _MAX_BYTES = 50 * 2**20
 _MAX_IMAGES = 16
@@ -23,13 +24,17 @@ async def save_images(turn: Turn, media: Path) -> None:
             kind, data = await turn.account.tabs.call(turn.profile, lambda driver: _fetch(driver, url, hosts))  # noqa: B023
             private_directory(media)
             private_directory(folder)
-            path = folder / f"{turn.run.id}-{number}{mimetypes.guess_extension(kind) or ''}"
+            path = folder / f"{turn.run.id}-{number:02}{mimetypes.guess_extension(kind) or ''}"
             path.write_bytes(data)
             turn.feed.put(Media(path=str(path)))
         except (Refusal, OSError):
             turn.log.warning("An image could not be saved")
             conversation = turn.run.remote_conversation_id
             turn.feed.put(Media(url=turn.account.site.url(conversation, turn.profile.account_index)))
+
+
+def saved_images(media: Path, run: Run) -> list[Media]:
+    return [Media(path=str(path)) for path in sorted((media / str(run.session_ref)).glob(f"{run.id}-*"))]
 
 
 def erase_images(media: Path, session_ref: int) -> None:

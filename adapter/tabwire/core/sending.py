@@ -78,6 +78,8 @@ class Sending:
             gate, before = await turn.unless_cancelled(
                 prepare(turn, turn.account.site.routes[route], outgoing, binding)
             )
+            if before and before.from_the_start:
+                turn.reply.entitle(before.title)
             await self._arm(gate)
             await gate.route.press(before)
             await await_release(turn, gate)

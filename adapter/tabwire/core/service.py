@@ -12,6 +12,7 @@ from tabwire.contract.results import AccountStatus, DaemonStatus
 from tabwire.core.accounts import Accounts
 from tabwire.core.deletes import Deletes
 from tabwire.core.profiles import Profiles, short_name
+from tabwire.core.resending import Resending
 from tabwire.core.sessions import SessionBook
 from tabwire.core.signin import SignIn
 from tabwire.core.turn import interrupted
@@ -32,8 +33,10 @@ class Core:
         self.upkeep = Upkeep(store)
         self.turns = Turns(store, self.profiles, self.accounts, home / "media", self.upkeep.wake)
         self.deletes = Deletes(store, self.profiles, self.accounts, self.turns, home / "media", self.upkeep.wake)
+        self.resending = Resending(store, self.turns, self.deletes)
         self.sessions = SessionBook(store, self.profiles, self.accounts, self.turns)
         self.signin = SignIn(self.accounts, self.turns)
+        self.stopping = asyncio.Event()
         self._background: asyncio.Task[None] | None = None
 
     def start(self) -> None:
@@ -41,6 +44,7 @@ class Core:
 
     async def drain(self, seconds: float | None) -> None:
         """Take no more turns, give those there are `seconds` to finish, and cancel the rest."""
+        self.stopping.set()
         self.turns.closed = why = interrupted("The daemon is stopping. Try again.")
         await self.turns.end(lambda turn: True, None, seconds)
         await self.turns.end(lambda turn: True, why, _CANCEL_SECONDS)

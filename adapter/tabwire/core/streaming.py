@@ -78,6 +78,7 @@ async def stop_generating(turn: Turn, gate: Gate | None) -> None:
     ack = turn.reply.ack
     if not ack or not (conversation := ack.conversation_id or turn.run.remote_conversation_id):
         return
+    turn.cut_short |= turn.reply.finish is None
     with suppress(Refusal):
         if gate and not gate.seat.tab.lost:
             await gate.seat.driver.stop(conversation, turn.reply)

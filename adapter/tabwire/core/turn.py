@@ -56,6 +56,8 @@ class Turn:
         # Set whenever there is something for the turn's task to look at.
         self.news = asyncio.Event()
         self.cancelled: Refusal | None = None
+        # The site was asked to stop. It may then end its stream just as it ends a whole answer.
+        self.cut_short = False
         self.log = log.bind(provider=run.provider, run=run.id)
         self._cancelling: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         self._misplaced: Refusal | None = None
@@ -133,7 +135,7 @@ class Turn:
         try:
             if self.reply.error:
                 if self.response_start:
-                    self.account.last_failed_response = bytes(self.response_start)
+                    self.account.last_failed_response = self.account.site.redact(bytes(self.response_start))
                 await self.account.heed(self.reply.error, self.profile)
             self.run.result = self._result()
             if not self._unrecorded:
@@ -185,6 +187,8 @@ class Turn:
     def _result(self) -> SendResult:
         reply, status = self.reply, self.status
         finish, failure = reply.finish, self._unrecorded or self._misplaced or reply.error
+        if self.cut_short and finish is Finish.COMPLETE:
+            finish = Finish.TRUNCATED
         if self.cancelled and finish not in (Finish.COMPLETE, Finish.FILTERED):
             finish, failure = Finish.CANCELLED, self._unrecorded or self._misplaced or self.cancelled
         elif finish is Finish.COMPLETE and failure and failure.reason not in _WORTH_SAYING:

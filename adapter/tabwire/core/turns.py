@@ -15,6 +15,7 @@ from tabwire.core import prompt
 from tabwire.core.accounts import Accounts
 from tabwire.core.advice import explain
 from tabwire.core.faults import as_refusal
+from tabwire.core.media import saved_images
 from tabwire.core.profiles import Profiles, require_known
 from tabwire.core.recovery import Recovery
 from tabwire.core.sending import Sending
@@ -69,8 +70,24 @@ class Turns:
             message = explain(refusal, profile) if profile else refusal.message
             yield result.model_copy(update={"status": status, "message": message})
             return
-        async for event in admitted.feed if isinstance(admitted, Turn) else replay(admitted):
+        async for event in admitted.feed if isinstance(admitted, Turn) else self.replay(admitted):
             yield event
+
+    async def replay(self, run: Run) -> AsyncIterator[Event]:
+        result = run.result or SendResult(
+            send_request_id=run.send_request_id,
+            status=STATUS[run.state],
+            reason=Reason.INTERRUPTED,
+            message="The turn was interrupted, and its answer is not stored. Look at: tabwire history",
+            remote_conversation_id=run.remote_conversation_id,
+        )
+        if result.thinking:
+            yield ThinkingDelta(text=result.thinking)
+        if result.text:
+            yield TextDelta(text=result.text)
+        for image in saved_images(self._media, run):
+            yield image
+        yield result
 
     async def admitted(self) -> None:
         """Wait until the sends that came before are stored, so that a later request sees them."""
@@ -168,18 +185,3 @@ def _validate(request: Send, profile: Profile) -> None:
             Reason.INVALID_REQUEST,
             f"'providerConversation' names {injected.provider}, but the profile's provider is {site.provider}.",
         )
-
-
-async def replay(run: Run) -> AsyncIterator[Event]:
-    result = run.result or SendResult(
-        send_request_id=run.send_request_id,
-        status=STATUS[run.state],
-        reason=Reason.INTERRUPTED,
-        message="The turn was interrupted, and its answer is not stored. Look at: tabwire history",
-        remote_conversation_id=run.remote_conversation_id,
-    )
-    if result.thinking:
-        yield ThinkingDelta(text=result.thinking)
-    if result.text:
-        yield TextDelta(text=result.text)
-    yield result

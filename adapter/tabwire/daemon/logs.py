@@ -2,12 +2,23 @@
 
 import asyncio
 import logging
-import sys
+import os
+from contextlib import suppress
 from typing import Any
 
 import structlog
 
 from tabwire.core.faults import as_refusal
+
+
+class _Unfailing:
+    """A full disk must not turn a line of the log into a failed turn."""
+
+    def info(self, line: str) -> None:
+        with suppress(OSError):
+            os.write(2, line.encode() + b"\n")
+
+    warning = error = info
 
 
 def configure() -> None:
@@ -17,7 +28,7 @@ def configure() -> None:
             structlog.processors.TimeStamper(fmt="iso"),
             structlog.processors.JSONRenderer(),
         ],
-        logger_factory=structlog.WriteLoggerFactory(sys.stderr),
+        logger_factory=lambda *_: _Unfailing(),
         cache_logger_on_first_use=True,
     )
     # Libraries quote URLs and request bodies in their own messages.

@@ -45,6 +45,8 @@ class Transcript:
     from_the_start: bool = True
     # What the site wants back with the next send.
     cursor: Mapping[str, str] = field(default_factory=dict)
+    # Only from a site whose stream does not carry it.
+    title: str = ""
 
     @property
     def last_id(self) -> str | None:
@@ -157,6 +159,10 @@ class Route(ABC, Generic[D]):
     def decoder(self, reply: Reply, status: int, headers: Mapping[str, str]) -> Decoder | None:
         """For a tapped response. None if the page will deal with this response by asking again."""
 
+    def redirected(self, location: str) -> Refusal | None:
+        """What it means that the site answered the send with a redirect to `location`."""
+        return None
+
     def patience(self, reply: Reply) -> float:
         """The seconds in which the page may follow a response that ended early with another request."""
         return 0
@@ -179,6 +185,8 @@ class Site:
     routes: Mapping[str, type[Route]]  # type: ignore[type-arg]
     driver: type[Driver]
     decoder: Callable[[Reply], Decoder]
+    # Masks a response body for a diagnosis bundle.
+    redact: Callable[[bytes], bytes]
     prompt_limit: int
     prompt_unit: Literal["characters", "bytes"]
     max_files: int

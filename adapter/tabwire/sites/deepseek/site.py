@@ -1,6 +1,7 @@
 from tabwire.sites.deepseek import facts
 from tabwire.sites.deepseek.decoder import DeepSeekStream
 from tabwire.sites.deepseek.driver import DeepSeekDriver
+from tabwire.sites.deepseek.redaction import redact
 from tabwire.sites.deepseek.routes import PageRoute
 from tabwire.sites.protocol import Site
 
@@ -17,6 +18,7 @@ DEEPSEEK = Site(
     routes={"page": PageRoute},
     driver=DeepSeekDriver,
     decoder=DeepSeekStream,
+    redact=redact,
     prompt_limit=2_621_440,
     prompt_unit="characters",
     max_files=10,

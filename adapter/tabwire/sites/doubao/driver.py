@@ -48,7 +48,13 @@ class DoubaoDriver(Driver):
             found |= older
         ordered = sorted(found.values(), key=lambda entry: number_at(entry, "index_in_conv") or 0)
         section = id_at(info, "conversation_info", "last_section_id")
-        return Transcript(_messages(ordered), not at(page, "has_more"), {"section_id": section} if section else {})
+        name = text_at(info, "conversation_info", "name")
+        return Transcript(
+            _messages(ordered),
+            from_the_start=not at(page, "has_more"),
+            cursor={"section_id": section} if section else {},
+            title="" if name == facts.UNTITLED else name,
+        )
 
     async def recent(self) -> list[str]:
         option = {

@@ -1,6 +1,7 @@
 from tabwire.sites.doubao import facts
 from tabwire.sites.doubao.decoder import DoubaoStream
 from tabwire.sites.doubao.driver import DoubaoDriver
+from tabwire.sites.doubao.redaction import redact
 from tabwire.sites.doubao.routes import PageRoute, SamanthaRoute
 from tabwire.sites.protocol import Site
 
@@ -17,6 +18,7 @@ DOUBAO = Site(
     routes={"samantha": SamanthaRoute, "page": PageRoute},
     driver=DoubaoDriver,
     decoder=DoubaoStream,
+    redact=redact,
     prompt_limit=262_144,
     prompt_unit="characters",
     max_files=10,

@@ -6,6 +6,7 @@ ORIGIN = "https://gemini.google.com"
 CHANNEL = "https://geminiweb-pa.clients6.google.com/v1/processSession"
 STREAM_GENERATE = "/assistant.lamda.BardFrontendService/StreamGenerate"
 PROCESS_FILE = "BardFrontendService/ProcessFile"
+HUMAN_CHECK = "google.com/sorry"
 UPLOAD_HOST = "push.clients6.google.com"
 MODEL_HEADER = "x-goog-ext-525001261-jspb"
 RELISTEN_SECONDS = 5

@@ -87,6 +87,11 @@ class PageRoute(Route[GeminiDriver]):
     def decoder(self, reply: Reply, status: int, headers: Mapping[str, str]) -> GeminiStream:
         return GeminiStream(reply)
 
+    def redirected(self, location: str) -> Refusal | None:
+        if facts.HUMAN_CHECK in location:
+            return Refusal(Reason.VERIFICATION_REQUIRED, "The site asks for a human check.", code=302)
+        return None
+
     def patience(self, reply: Reply) -> float:
         return 0 if self._legacy else facts.RELISTEN_SECONDS
 

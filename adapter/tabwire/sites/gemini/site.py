@@ -1,6 +1,7 @@
 from tabwire.sites.gemini import facts
 from tabwire.sites.gemini.decoder import GeminiStream
 from tabwire.sites.gemini.driver import GeminiDriver
+from tabwire.sites.gemini.redaction import redact
 from tabwire.sites.gemini.routes import PageRoute, harmless
 from tabwire.sites.protocol import Site
 
@@ -23,6 +24,7 @@ GEMINI = Site(
     routes={"page": PageRoute},
     driver=GeminiDriver,
     decoder=GeminiStream,
+    redact=redact,
     # One report has the site cutting prompts silently at about 130,000 bytes.
     prompt_limit=128_000,
     prompt_unit="bytes",
