@@ -124,6 +124,8 @@ def test_bad_requests_are_refused_by_name(server, doubao):
         ({"messages": [user([{"type": "input_audio"}])]}, "messages.0.content.0.type"),
         ({"messages": [user("x" * 300_000)]}, "limit is 262,144"),
         ({"model": "doubao:slow"}, "no mode 'slow'"),
+        ({"messages": [user("A")] * 20_001}, "at most 20000"),
+        ({"tools": [{"type": "function", "name": "f", "parameters": {"title": "x" * 2**19}}]}, "at most 524,288"),
         ({"n": 2}, "'n'"),
         ({"stream": "yes"}, "'stream'"),
         ({"functions": [{"name": "f"}]}, "Use 'tools'"),

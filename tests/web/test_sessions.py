@@ -93,6 +93,15 @@ def test_a_session_of_another_host_goes_on_here_and_a_stale_transcript_does_not(
     assert (original, branch[-1]) == (["A", "B", "C"], "D")
 
 
+def test_an_answer_that_bound_no_conversation_is_retold(server, doubao):
+    chat = Chat(server.sdk, doubao)
+    doubao.next(fault="no_conversation_id")
+    chat.say("A")
+    assert chat.completion.tabwire["remoteConversationId"] is None
+    chat.say("B")
+    assert "<user>\nA\n</user>" in doubao.asked()[1][0]
+
+
 def test_a_conversation_deleted_by_hand_is_an_error_until_a_rebind(server, world, doubao):
     chat = Chat(server.sdk, doubao)
     chat.say("A")

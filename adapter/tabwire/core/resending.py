@@ -161,11 +161,11 @@ class Resending:
         )
         related = [one for one in found if one.counts and one.profile == asking.profile and one.hint != ASIDE]
         for exchange in sorted(related, key=lambda one: one.system != marks.system):
-            known = ends.get(exchange.answered or "")
+            known = ends.get(exchange.answered) if exchange.answered else None
             # A caller that never got the answer goes on with its message and a further one.
             if known is None and (not exchange.answered or self._may_be_unheard(exchange)):
                 known = ends.get(exchange.asked)
-            if exchange.last and known is not None:
+            if exchange.last and not exchange.stray and known is not None:
                 return Place(exchange.session_id, known, notes=exchange.notes)
         named = None if previous or asking.hint == ASIDE else asking.hint
         if named and history and await self._holds(named, asking, chain[history]):

@@ -32,7 +32,7 @@ class Marks:
 
 @dataclass(frozen=True)
 class Exchange(Marks):
-    """`last` is whether its session's conversation ends with it; `counts`, whether it was or may be sent."""
+    """It `counts` if it was or may be sent, is `last` if its session ends with it, and `stray` if it bound nothing."""
 
     run_id: int
     send_request_id: str
@@ -48,6 +48,7 @@ class Exchange(Marks):
     changed_at: float
     counts: bool
     last: bool
+    stray: bool
 
     @classmethod
     def of(cls, row: sqlite3.Row) -> Self:
@@ -120,6 +121,7 @@ class Exchanges:
         rows = await self._database.execute(
             f"""SELECT e.*, r.send_request_id, r.session_ref, r.epoch, r.profile, r.text, r.updated_at,
                     s.mnote_session_id AS session_id, {_COUNTS.format("r")} AS counts,
+                    r.state = 'sent' AND r.remote_conversation_id IS NULL AS stray,
                     r.epoch = s.epoch AND NOT EXISTS (
                         SELECT 1 FROM ai_runtime_runs later WHERE later.session_ref = s.id AND later.id > r.id
                             AND later.deleted_at IS NULL AND {_COUNTS.format("later")}) AS last

@@ -29,6 +29,7 @@ from tabwire.hosts.web.records import profile_and_mode
 from tabwire.sites.catalog import SITES
 
 _SESSION_HEADERS = ("x-session-id", "x-session-affinity", "session_id")
+_CUT_SHORT = (Finish.TRUNCATED, Finish.CANCELLED)
 
 
 class Delta(NamedTuple):
@@ -51,7 +52,7 @@ class Answer:
     calls: list[ToolCall] = field(default_factory=list)
     images: list[Image] = field(default_factory=list)
     citations: list[Citation] = field(default_factory=list)
-    outcome: dict[str, Any] | None = None
+    outcome: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -166,12 +167,13 @@ async def _pieces(core: Core, request: Request, question: Question, started: Sta
                     await core.resending.delivered(started, said, {"calls": json.dumps(calls)})
             if text := shown.final(answer.text):
                 yield Delta("text", text)
-            yield replace(answer, images=saved_images(media), citations=citations)
+            facts = answer.outcome | {"unsavedImages": [item.url for item in media if item.url]}
+            yield replace(answer, images=saved_images(media), citations=citations, outcome=facts)
 
 
 def _answer(question: Question, session_id: str, result: SendResult) -> Answer:
     finish, text, calls = result.finish, result.text, []
-    if result.status is not Status.CONFIRMED_SENT or not finish or (finish is Finish.TRUNCATED and not text):
+    if result.status is not Status.CONFIRMED_SENT or not finish or (finish in _CUT_SHORT and not text):
         raise Failure.of_result(session_id, result)
     splitter = CallSplitter()
     if question.allowed:

@@ -6,7 +6,8 @@ OPEN, CLOSE = "<tool_call>", "</tool_call>"
 
 # Four spaces would make it a code block. A model may put a fence inside the tags.
 _BEGUN = re.compile(rf" {{0,3}}{OPEN}\s{{0,64}}(?P<body>[{{`])?")
-_OPENING_FENCE = re.compile(r"[\s>*+\-\d.)]*+(`{3,}+(?!.*`)|~{3,})")
+_OPENING_FENCE = re.compile(r"(?P<margin>[\s>*+\-\d.)]*+)(?P<marks>`{3,}+(?!.*`)|~{3,})")
+_CLOSING_FENCE = re.compile(r"(?P<margin>[ \t>]*)(?P<marks>`{3,}|~{3,})\s*")
 
 
 class CallSplitter:
@@ -16,7 +17,7 @@ class CallSplitter:
         self.calls: list[str] = []
         self._prose: list[str] = []
         self._line: list[str] = []
-        self._fence = ""
+        self._fence: re.Match[str] | None = None
         # The start of a line, while it may still turn out to begin a call.
         self._held: str | None = ""
         self._call: _Call | None = None
@@ -69,10 +70,21 @@ class CallSplitter:
         if piece.endswith("\n"):
             line, self._line = "".join(self._line), []
             if not self._fence:
-                self._fence = opening[1] if (opening := _OPENING_FENCE.match(line)) else ""
-            elif (bare := line.strip("> \t\r\n")).startswith(self._fence) and not bare.strip(self._fence[0]):
-                self._fence = ""
+                self._fence = _OPENING_FENCE.match(line)
+            elif _closes(line, self._fence):
+                self._fence = None
             self._held = None if self._fence else ""
+
+
+def _closes(line: str, opening: re.Match[str]) -> bool:
+    """A fence that is shorter, quoted, or indented further is part of the code."""
+    closing = _CLOSING_FENCE.fullmatch(line)
+    return bool(
+        closing
+        and closing["marks"].startswith(opening["marks"])
+        and closing["margin"].count(">") == opening["margin"].count(">")
+        and len(closing["margin"].expandtabs(4)) < len(opening["margin"].expandtabs(4)) + 4
+    )
 
 
 class _Call:

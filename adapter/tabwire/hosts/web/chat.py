@@ -16,7 +16,7 @@ from tabwire.core.transcripts import Message, ToolCall
 from tabwire.hosts.web.answering import Answer, Delta, ask
 from tabwire.hosts.web.delivery import deliver
 from tabwire.hosts.web.failures import Failure, bad_request
-from tabwire.hosts.web.question import Body, Content, Format, Lenient, files_in, read_body, text_in
+from tabwire.hosts.web.question import MAX_MESSAGES, Body, Content, Format, Lenient, files_in, read_body, text_in
 
 _FINISH_REASONS = {
     Finish.COMPLETE: "stop",
@@ -50,7 +50,7 @@ class StreamOptions(Lenient):
 
 
 class ChatBody(Body):
-    messages: list[ChatMessage]
+    messages: list[ChatMessage] = Field(max_length=MAX_MESSAGES)
     response_format: Format | None = None
     stream_options: StreamOptions | None = None
     n: Literal[1] | None = None
@@ -69,7 +69,7 @@ async def create(core: Core, scope: Scope, request: Request) -> Response:
             calls = [ToolCall(call.id, call.function.name, call.function.arguments) for call in given.tool_calls or ()]
             text, files = text_in(given.content), files_in(given.content)
             messages.append(Message(given.role, text, files, calls, given.tool_call_id or ""))
-    answering = await ask(core, scope, request, body.question(system, messages, body.response_format))
+    answering = await ask(core, scope, request, await body.question(system, messages, body.response_format))
     return await deliver(answering, _Completion(answering.id, body), stream=bool(body.stream))
 
 

@@ -1,13 +1,25 @@
 """OpenClaw as a client: its session hint, and what it adds to a transcript."""
 
 import re
+from dataclasses import replace
 
 from tabwire.contract.profile import Profile
+from tabwire.core.transcripts import Message
 from tabwire.hosts.web.question import Question
 
-_SYSTEM = "You are a personal assistant running inside OpenClaw."
-_CONTEXT = "<<<BEGIN_OPENCLAW_INTERNAL_CONTEXT>>>"
 _SESSION_AND_EPOCH = re.compile(r"[\w.-]{1,200}:\d{1,9}")
+_SYSTEM = "You are a personal assistant running inside OpenClaw."
+# A message of its own, which moves to the end of every request.
+_CONTEXT = "<<<BEGIN_OPENCLAW_INTERNAL_CONTEXT>>>"
+_ADDED = re.compile(
+    # The time, which a retry renews, and the words with which a retry wraps the message.
+    r"\A(\[[A-Z][a-z]{2} \d{4}-\d\d-\d\d \d\d:\d\d[^\]\n]{0,40}\] )?"
+    r"(\[Queued user message from a previous active turn;[^\]\n]{0,200}\]\n)*"
+    r"(Continue the current task from the existing transcript, .{0,300})?"
+    r"|\n\nContinue the current task from the existing transcript, .{0,300}"
+    # The machine's name and paths.
+    r"|\n\n?Runtime: agent=.*"
+)
 
 
 def session_hint(question: Question) -> str | None:
@@ -16,4 +28,19 @@ def session_hint(question: Question) -> str | None:
 
 
 def without_additions(question: Question, profile: Profile) -> Question:
-    return question
+    """The transcript as it stays from one request to the next, so that a reworded retry is a retry."""
+    own_system = _SYSTEM in question.system[:1000]
+    if not (own_system or question.messages[-1].text.startswith(_CONTEXT)):
+        return question
+    kept: list[Message] = []
+    for message in question.messages:
+        if message.role == "user":
+            text = _ADDED.sub("", message.text)
+            is_addition = not message.files and (not text or text.startswith(_CONTEXT))
+            if is_addition and kept and kept[-1].role != "assistant":
+                continue
+            message = replace(message, text=text or message.text)
+        kept.append(message)
+    # Its system prompt holds the owner's files.
+    private = own_system and not profile.forward_system_prompt
+    return replace(question, messages=kept, system="" if private else question.system)

@@ -1,5 +1,6 @@
 """What either API asks for, and the parts of a request that the two have in common."""
 
+import asyncio
 import mimetypes
 import re
 from collections.abc import Iterable
@@ -7,7 +8,7 @@ from dataclasses import dataclass
 from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
-from pydantic_core import from_json
+from pydantic_core import from_json, to_json
 from starlette.requests import Request
 
 from tabwire.contract.requests import Attachment, parse
@@ -17,7 +18,9 @@ from tabwire.hosts.web.failures import Failure, bad_request
 from tabwire.hosts.web.schemas import Schema, schema_of
 
 MAX_BODY_BYTES = 64 * 2**20
+MAX_MESSAGES = 20_000
 MAX_TOOLS = 256
+MAX_SCHEMA_BYTES = 2**19
 _DATA_URL = re.compile(r"data:(?P<type>[\w.+-]{1,100}/[\w.+-]{1,100})?(?:;[\w.=-]{1,100}){0,4};base64,")
 _BYTES_ONLY = "tabwire opens no URL, path or file id. Send the bytes, as data:TYPE;base64,DATA."
 
@@ -126,17 +129,13 @@ class Body(Lenient):
     prompt_cache_key: str | None = None
     reply_to_message_id: str | None = None
 
-    def question(
+    async def question(
         self, system: Iterable[str | None], messages: list[Message], form: Format | None, previous: str | None = None
     ) -> Question:
         if not messages or messages[-1].role == "assistant":
             raise bad_request("There is nothing to send: the last message must be a user's, or a tool's result.")
-        tools = {
-            tool.name: Tool(tool.description or "", schema_of(tool.parameters or {}, f"the tool '{tool.name}'"))
-            for tool in self.tools or []
-        }
-        if len(tools) < len(self.tools or []):
-            raise bad_request("Two tools have the same name. Give each its own.")
+        # Checking a large schema takes long enough to hold up the other turns.
+        tools, wanted = await asyncio.to_thread(_schemas, self.tools or [], form) if self.tools or form else ({}, None)
         choice = self.tool_choice or Choice(type="auto")
         must_call = choice.type in ("required", "function") or choice.mode == "required"
         return Question(
@@ -147,7 +146,7 @@ class Body(Lenient):
             allowed=_allowed(choice, list(tools), must_call),
             must_call=must_call,
             one_call=self.parallel_tool_calls is False,
-            json=_wanted_json(form) if form else None,
+            json=wanted,
             json_name=form.name if form else "",
             previous=previous,
             cache_key=self.prompt_cache_key,
@@ -166,9 +165,18 @@ def _allowed(choice: Choice, names: list[str], must_call: bool) -> list[str]:
     return allowed
 
 
-def _wanted_json(form: Format) -> Schema | None:
-    wanted = {"json_object": {"type": "object"}, "json_schema": form.definition}.get(form.type)
-    return None if wanted is None else schema_of(wanted, "the response format")
+def _schemas(functions: list[Function], form: Format | None) -> tuple[dict[str, Tool], Schema | None]:
+    """The tools, and what the answer's text must fit."""
+    wanted = {"json_object": {"type": "object"}, "json_schema": form.definition}.get(form.type) if form else None
+    if len(to_json([wanted, *(function.parameters for function in functions)])) > MAX_SCHEMA_BYTES:
+        raise bad_request(f"A request's schemas can have at most {MAX_SCHEMA_BYTES:,} bytes. Offer fewer tools.")
+    tools = {
+        tool.name: Tool(tool.description or "", schema_of(tool.parameters or {}, f"the tool '{tool.name}'"))
+        for tool in functions
+    }
+    if len(tools) < len(functions):
+        raise bad_request("Two tools have the same name. Give each its own.")
+    return tools, None if wanted is None else schema_of(wanted, "the response format")
 
 
 B = TypeVar("B", bound=Body)

@@ -13,7 +13,7 @@ from tabwire.core.transcripts import Message, ToolCall
 from tabwire.hosts.web.answering import ask
 from tabwire.hosts.web.delivery import deliver
 from tabwire.hosts.web.failures import bad_request
-from tabwire.hosts.web.question import Body, Content, Format, Lenient, files_in, read_body, text_in
+from tabwire.hosts.web.question import MAX_MESSAGES, Body, Content, Format, Lenient, files_in, read_body, text_in
 from tabwire.hosts.web.response_output import ID_PREFIX, ResponseOutput
 
 # Parts of an earlier answer that clients hand back, and that say nothing which the conversation lacks.
@@ -41,7 +41,7 @@ class TextOptions(Lenient):
 
 
 class ResponseBody(Body):
-    input: Annotated[list[Item | None], BeforeValidator(_as_items)]
+    input: Annotated[list[Item | None], Field(max_length=MAX_MESSAGES), BeforeValidator(_as_items)]
     instructions: str | None = None
     previous_response_id: str | None = Field(default=None, max_length=256)
     text: TextOptions | None = None
@@ -55,7 +55,8 @@ async def create(core: Core, scope: Scope, request: Request) -> Response:
         raise bad_request("'conversation' is not supported. Use 'previous_response_id'.")
     system, messages = _transcript(list(filter(None, body.input)))
     previous = body.previous_response_id.removeprefix(ID_PREFIX) if body.previous_response_id else None
-    question = body.question([body.instructions, *system], messages, body.text.format if body.text else None, previous)
+    form = body.text.format if body.text else None
+    question = await body.question([body.instructions, *system], messages, form, previous)
     answering = await ask(core, scope, request, question)
     echoed = {
         "model": body.model,

@@ -139,11 +139,12 @@ async def _as_send(core: Core, user_id: str, request: SendRequest) -> Send:
 
 
 async def _send(core: Core, send: Send) -> dict[str, Any]:
-    *media, result = [event async for event in core.turns.send(send) if isinstance(event, Media | SendResult)]
+    *before, result = [event async for event in core.turns.send(send)]
     assert isinstance(result, SendResult)
     if result.status is not Status.CONFIRMED_SENT:
         return _payload(result)
-    images = saved_images([item for item in media if isinstance(item, Media)])
+    media = [event for event in before if isinstance(event, Media)]
+    saved = [{"mediaType": image.media_type, "data": image.data} for image in saved_images(media)]
     return _payload(result) | {
         "conversationId": result.remote_conversation_id,
         "sent": {
@@ -156,7 +157,7 @@ async def _send(core: Core, send: Send) -> dict[str, Any]:
             "content": {"kind": "text", "text": result.text},
             "thinking": result.thinking,
             "finish": result.finish,
-            "media": [{"mediaType": image.media_type, "data": image.data} for image in images],
+            "media": saved + [{"url": item.url} for item in media if item.url],
         },
     }
 
