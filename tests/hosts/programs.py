@@ -14,7 +14,13 @@ from harness import require
 from harness.standins import eventually
 from hosts import install
 
-OFFLINE = {"DO_NOT_TRACK": "1", "OPENCLAW_NO_AUTO_UPDATE": "1", "OPENCLAW_DISABLE_BONJOUR": "1"}
+OFFLINE = {
+    "DO_NOT_TRACK": "1",
+    "OPENCLAW_NO_AUTO_UPDATE": "1",
+    "OPENCLAW_DISABLE_BONJOUR": "1",
+    # OpenClaw fetches a plugin that its settings call for.
+    "npm_config_offline": "true",
+}
 
 
 class Program:
