@@ -17,7 +17,7 @@ from tabwire.api import Tabwire, TabwireError
 from tabwire.cli.chat_screen import Screen
 from tabwire.cli.terminal import Parser, complain, tell
 from tabwire.contract.errors import Reason, Refusal
-from tabwire.contract.events import Finish, SendResult, Status
+from tabwire.contract.events import Finish, Status
 from tabwire.core.profiles import Profiles
 from tabwire.home import find_home
 
@@ -90,13 +90,15 @@ class _Chat:
             stopping.append(asyncio.create_task(self._tabwire.cancel(key)))
 
         loop.add_signal_handler(signal.SIGINT, stop)
+        # Whoever leaves in mid-turn needs the session's name too.
+        begun_before, self._begun = self._begun, True
         events = self._tabwire.stream(options.profile, text, session=self._session, request_id=key, mode=options.mode)
         try:
-            result: SendResult = await self._screen.answer(events)
+            result = await self._screen.answer(events)
         finally:
             loop.remove_signal_handler(signal.SIGINT)
             await asyncio.gather(*stopping, return_exceptions=True)
-        self._begun |= result.status is not Status.REJECTED_BEFORE_SEND
+        self._begun = begun_before or result.status is not Status.REJECTED_BEFORE_SEND
         return result.finish is Finish.COMPLETE
 
     def _leave(self) -> None:
@@ -104,6 +106,7 @@ class _Chat:
             options = self._options
             words = ["tabwire", "chat", options.profile, "--session", self._session]
             words += ["--user", options.user] if options.user != "local" else []
+            words += [] if options.workspace is None else ["--workspace", options.workspace]
             tell(f"To resume, run: {shlex.join(words)}")
 
 
