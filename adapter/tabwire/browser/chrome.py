@@ -9,6 +9,7 @@ from pathlib import Path
 
 from playwright.async_api import BrowserContext, BrowserType, Dialog, Error, Page, async_playwright
 
+from tabwire.browser.attached import Attached
 from tabwire.browser.desktop import Desktop, unavailable
 from tabwire.browser.directory import wait_until_free
 from tabwire.browser.tab import Tab, TabLost
@@ -41,7 +42,7 @@ class Chrome:
         self.lent = False
         self._send_urls = send_urls
         self._context: BrowserContext | None = None
-        self._attached = False
+        self._attached: Attached | None = None
         self._first_page: Page | None = None
         self._tabs: dict[str, Tab] = {}
         self._running = AsyncExitStack()
@@ -77,14 +78,14 @@ class Chrome:
 
     async def _new_tab(self, context: BrowserContext, profile: Profile, gated_urls: Sequence[str]) -> Tab:
         page, self._first_page = self._first_page, None
-        page = page or await context.new_page()
+        page = page or await (self._attached or context).new_page()
         wire = Wire(await context.new_cdp_session(page))
         target, _ = await asyncio.gather(wire.cdp.send("Target.getTargetInfo"), wire.watch(gated_urls))
         tab = Tab(page, wire, target["targetInfo"]["targetId"], profile.page_seconds)
         self._tabs[tab.target_id] = tab
         page.on("close", lambda _: self._forget(tab))
         if self._attached:
-            self._tab_record.write_text("\n".join(self._tabs), encoding="ascii")
+            self._attached.record(self._tabs)
         return tab
 
     async def _started(self, profile: Profile) -> BrowserContext:
@@ -102,10 +103,9 @@ class Chrome:
     async def _start(self, profile: Profile) -> BrowserContext:
         private_directory(self.directory.parent)
         private_directory(self.directory)
-        self._attached = profile.cdp_url is not None
         chromium = (await self._running.enter_async_context(async_playwright())).chromium
         try:
-            context = await (self._attach if self._attached else self._launch)(chromium, profile)
+            context = await (self._attach if profile.cdp_url else self._launch)(chromium, profile)
         except Error as error:
             raise unavailable(_why_not(error, profile)) from None
         context.on("close", self._gone)
@@ -140,29 +140,21 @@ class Chrome:
         browser = await chromium.connect_over_cdp(
             profile.cdp_url, no_defaults=True, timeout=profile.page_seconds * 1000
         )
-        if self._tab_record.exists():
-            cdp = await browser.new_browser_cdp_session()
-            for leftover in self._tab_record.read_text(encoding="ascii").split():
-                with suppress(Error):
-                    await cdp.send("Target.closeTarget", {"targetId": leftover})
+        self._attached = Attached(browser, await browser.new_browser_cdp_session(), self.directory)
+        self._running.push_async_callback(self._attached.close_our_tabs)
+        await self._attached.close_our_tabs()
         return browser.contexts[0]
 
     async def _stop(self) -> None:
-        self._context = self._first_page = None
+        self._context = self._first_page = self._attached = None
         tabs = list(self._tabs.values())
         self._tabs.clear()
-        if self._attached:
-            await asyncio.gather(*(tab.close() for tab in tabs))
         # Whatever state it is in, the browser must not keep the daemon from going on.
         with suppress(Exception):
             async with asyncio.timeout(_CLOSE_SECONDS):
                 await self._running.aclose()
         for tab in tabs:
             tab.lose()
-
-    @property
-    def _tab_record(self) -> Path:
-        return self.directory / "tabwire-tabs"
 
     def _forget(self, tab: Tab) -> None:
         self._tabs.pop(tab.target_id, None)

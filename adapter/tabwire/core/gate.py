@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from tabwire.browser.wire import Held
@@ -16,6 +17,7 @@ from tabwire.sites.protocol import Claim, Route, Verdict, http_refusal
 from tabwire.store.rows import RunState
 
 _KEPT_FOR_DIAGNOSIS = 2**18
+_OVERTAKEN_SECONDS = 2
 
 
 class Gate:
@@ -30,6 +32,7 @@ class Gate:
         # Why the turn's message was stopped here, and so is known not to have left.
         self.stopped: Refusal | None = None
         self.listening = 0
+        self.answered = asyncio.Event()
         self.cut = False
         self.last_heard = time.monotonic()
         self.armed = True
@@ -58,6 +61,11 @@ class Gate:
 
     async def _decide(self, held: Held) -> None:
         verdict = self.route.judge(held.request)
+        if isinstance(verdict, Claim) and self.released and self.route.answers(held.request):
+            # The page can act on a response before the tap hears of it, and that response may have asked for a retry.
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self.answered.wait(), _OVERTAKEN_SECONDS)
+            verdict = self.route.judge(held.request)
         if isinstance(verdict, Claim):
             if self.expecting and not self.released:
                 await self._release(held, verdict)
@@ -123,17 +131,21 @@ class _Response:
     def began(self, status: int, headers: Mapping[str, str]) -> None:
         self._status = status
         self._decoder = self._gate.route.decoder(self._reply, status, headers)
+        self._gate.answered.set()
         self._stir()
 
     def heard(self, data: bytes) -> None:
         self._start += data[: _KEPT_FOR_DIAGNOSIS - len(self._start)]
         self._gate.turn.response_start = self._start
-        if self._decoder and self._gate.armed and self._status < 404:
+        if self._decoder and self._gate.armed and self._status < 400:
             self._decoder.feed(data)
         self._stir()
 
     def ended(self, *, whole: bool) -> None:
         if self._decoder and self._gate.armed:
+            # An error's body may say more than its status, but is no sign of a changed stream if it does not.
+            if 400 <= self._status < 404:
+                self._decoder.feed(bytes(self._start))
             if whole and self._status < 404:
                 self._decoder.close()
             if self._status >= 400:

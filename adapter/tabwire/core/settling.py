@@ -63,6 +63,8 @@ class _Settling:
         turn = self._turn
         acknowledged = turn.run.state is RunState.ACKNOWLEDGED
         if isinstance(finding, Found):
+            if turn.reply.hollow:
+                turn.reply.error = None
             if not acknowledged:
                 await turn.acknowledge(Ack(finding.conversation_id, finding.question.id, finding.first))
             await self._take_answer(finding, overdue=overdue)

@@ -58,6 +58,8 @@ class Reply:
         self.over = False
         # A frame was not understood. That is ignored, unless nothing else comes.
         self.puzzled = False
+        # The stream was well formed but empty, which is how a site may refuse Chrome's repeat of a stored send.
+        self.hollow = False
         # The stream disagrees with itself about the answer, so the site's history must decide.
         self.disputed = False
         self.images: list[str] = []
@@ -123,7 +125,7 @@ class Reply:
 
     def end(self, *, whole: bool) -> None:
         """No more will be heard. `whole` is false when the connection was cut."""
-        self.over = True
+        self.hollow, self.over = self.over and not (self.puzzled or self.error or self.ack), True
         if self.finish is Finish.COMPLETE and not (self._text.length or self.images):
             self.finish = None
             self.fail(changed("stream", "the site ended an answer that holds no text"))

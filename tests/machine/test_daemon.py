@@ -1,0 +1,81 @@
+"""Starting, finding and ending the daemon."""
+
+import json
+import socket
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from harness.standins import eventually
+from harness.world import WHOLE, World, is_gone
+
+
+def test_ten_first_calls_at_once_get_one_daemon_and_ten_answers(fresh):
+    with ThreadPoolExecutor(10) as threads:
+        done = list(threads.map(lambda number: fresh.cli("ask", "doubao", f"n{number}"), range(10)))
+
+    assert [(call.returncode, call.stdout) for call in done] == [(0, f"You said: n{number}\n") for number in range(10)]
+    assert fresh.log().count("Daemon started") == len(fresh.chromes()) == 1
+
+
+def test_a_stale_socket_and_lock_are_no_obstacle(fresh):
+    with socket.socket(socket.AF_UNIX) as stale:
+        stale.bind(str(fresh.home / "daemon.sock"))
+    (fresh.home / "daemon.lock").write_text("12345")
+
+    assert fresh.cli("sessions", "--json").stdout == "[]\n"
+
+
+def test_a_very_long_home_with_spaces_works(standins, tmp_path):
+    home = tmp_path.joinpath(*["a long folder 名字 " + "x" * 40] * 4)
+    home.mkdir(parents=True)
+    standins.reset()
+
+    with World(standins, home) as world:
+        assert world.ask("doubao", "A").outcome == WHOLE
+        assert len(world.daemons()) == 1
+
+
+def test_status_and_stop_start_nothing(fresh):
+    assert json.loads(fresh.cli("status", "--json").stdout)["pid"] is None
+    assert "not running" in fresh.cli("stop").stderr
+    assert fresh.daemons() == []
+
+    fresh.cli("sessions")
+    assert [json.loads(fresh.cli("status", "--json").stdout)["pid"]] == [daemon.pid for daemon in fresh.daemons()]
+
+
+def test_an_idle_daemon_exits_with_its_browser(fresh):
+    assert fresh.cli("ask", "doubao", "A", env={"TABWIRE_IDLE_SECONDS": "1"}).returncode == 0
+
+    eventually(lambda: not fresh.daemons() and not fresh.chromes())
+    assert "Daemon stopped" in fresh.log()
+
+
+def test_a_daemon_makes_way_for_a_newer_version_once_its_turns_are_done(fresh):
+    fresh["doubao"].next(tokens=["word "] * 30, tokenDelayMs=40)
+    turn, old = fresh.send("doubao", "A").until("text.delta"), fresh.daemon()
+
+    with socket.socket(socket.AF_UNIX) as newer:
+        newer.connect(str(fresh.home / "daemon.sock"))
+        newer.sendall(b'{"version": "999.0.0", "dialect": "stdio", "options": {}}\n')
+        assert newer.recv(100) == b""
+
+    assert turn.outcome == WHOLE
+    eventually(lambda: is_gone(old))
+
+
+@pytest.mark.parametrize(
+    "arguments", [["ask", "doubao", " "], ["stdio"], ["sessions", "--json"], ["delete", "s"], ["--help"]], ids=str
+)
+def test_the_subprocess_imports_only_the_standard_library(world, arguments):
+    report = "import atexit, sys; atexit.register(lambda: print(*sys.modules, file=sys.stderr))"
+    program = f"{report}; from tabwire.cli.main import main; main()"
+
+    done = subprocess.run([sys.executable, "-c", program, *arguments], env=world.env, input=b"", capture_output=True)
+
+    loaded = {name.partition(".")[0] for name in done.stderr.decode().splitlines()[-1].split()}
+    assert {name for name in loaded - sys.stdlib_module_names if not name.startswith("_")} == {"tabwire"}
+    assert "asyncio" not in loaded

@@ -1,0 +1,71 @@
+"""What is particular to DeepSeek: its spare chat, its firewall, and resumed streams."""
+
+import pytest
+
+from harness.world import WHOLE, refused
+
+TOKENS = [f"word{number} " for number in range(20)]
+
+
+@pytest.fixture
+def deepseek(standins):
+    return standins["deepseek"]
+
+
+def test_the_page_may_repeat_a_send_that_the_firewall_stopped(world, deepseek):
+    deepseek.next(answer="through", fault="waf")
+
+    turn = world.ask(deepseek, "A")
+
+    assert (turn.outcome, turn["text"]) == (WHOLE, "through")
+    assert deepseek.asked() == [["A"]]
+
+
+@pytest.mark.parametrize("resume", ["message", "snapshot", "fails", "never"])
+def test_a_cut_answer_is_whole_however_the_page_resumes(world, deepseek, resume):
+    deepseek.options(resume=resume)
+    deepseek.next(tokens=TOKENS, thinking="Hm.", fault="cut_mid_answer")
+
+    turn = world.ask(deepseek, "A")
+
+    assert (turn.outcome, turn["text"], turn.shown) == (WHOLE, "".join(TOKENS), "".join(TOKENS))
+    assert deepseek.asked() == [["A"]]
+
+
+def test_a_spare_chat_that_is_really_the_owners_is_never_written_to(fresh, deepseek):
+    deepseek.start_by_hand("mine")
+    deepseek.options(staleSpare=True)
+
+    assert fresh.ask(deepseek, "A").outcome == refused("site_changed")
+    fresh.delete()
+    assert deepseek.asked() == [["mine"]]
+
+
+@pytest.mark.parametrize("muted", ["flat", "nested"])
+def test_a_muted_account_sends_nothing_but_can_still_delete(world, deepseek, muted):
+    world.ask(deepseek, "A")
+    deepseek.options(muted=muted)
+
+    assert world.ask(deepseek, "B").outcome == refused("account_restricted")
+    assert len(deepseek.requests("/chat/completion")) - len(deepseek.requests("create_pow_challenge")) == 1
+    assert [row["status"] for row in world.delete()["sessions"]] == ["remote_deleted"]
+
+
+def test_a_full_conversation_says_how_to_go_on(world, deepseek):
+    world.ask(deepseek, "A")
+    deepseek.next(fault="conversation_full")
+
+    turn = world.ask(deepseek, "B")
+
+    assert turn.outcome == refused("conversation_full")
+    assert "tabwire rebind" in turn["message"]
+
+
+def test_the_other_readings_of_the_protocol_work_too(fresh, deepseek):
+    deepseek.options(parallel=True, radios=True, secondDelete="ok", emptyHistory="ok")
+    deepseek.next(fault="cut_unstored")
+
+    assert fresh.ask(deepseek, "lost")["status"] == "rejected_before_send"
+    assert [fresh.ask(deepseek, text).outcome for text in "AB"] == [WHOLE, WHOLE]
+    assert deepseek.asked() == [["A", "B"]]
+    assert [row["status"] for row in fresh.delete()["sessions"]] == ["remote_deleted"]

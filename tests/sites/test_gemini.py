@@ -1,0 +1,58 @@
+"""What is particular to Gemini: three transports, snapshots that change, and guests."""
+
+import pytest
+
+from harness.world import WHOLE, refused
+
+TOKENS = ["See ", "**bo", "ld** ", "https://exam", "ple.org/a ", "你好😊\n", "```py\n", "x = 1\n", "```", "\nEnd."]
+ANSWER = "".join(TOKENS)
+READINGS = {
+    "legacy": {"transport": "legacy", "deadConversation": "new", "secondDelete": "ok", "signedOutPage": "sign_in"},
+    "json": {"transport": "json", "listenWith": "fetch", "sparse": True, "endOfTurn": "after_finish"},
+    "protobuf": {"setupWhileTyping": True, "listenMs": 100, "afterCut": "lost"},
+}
+
+
+@pytest.fixture
+def gemini(standins):
+    return standins["gemini"]
+
+
+@pytest.mark.parametrize("reading", READINGS)
+def test_each_transport_holds_a_conversation_while_snapshots_change(fresh, gemini, reading):
+    gemini.options(rewrites=True, **READINGS[reading])
+
+    for text, fault in (("A", None), ("B", None), ("C", "cut_mid_answer"), ("D", None)):
+        gemini.next(tokens=TOKENS, thinking="Hm.", tokenDelayMs=20, fault=fault)
+        turn = fresh.ask(gemini, text)
+        assert (turn.outcome, turn["text"], turn.shown, turn["thinking"]) == (WHOLE, ANSWER, ANSWER, "Hm.")
+        assert turn.all("text.replaced") == []
+    assert gemini.asked() == [list("ABCD")]
+
+    gemini.delete_by_hand(turn["remoteConversationId"])
+    assert fresh.ask(gemini, "E").outcome == refused("conversation_missing")
+    gemini.sign_in(None)
+    assert fresh.ask(gemini, "F", "new").outcome == refused("login_required")
+    assert gemini.asked() == []
+
+
+def test_a_page_that_would_send_as_a_guest_is_stopped(fresh, gemini):
+    gemini.options(dropAuthorization=True)
+
+    assert fresh.ask(gemini, "A").outcome == refused("login_required")
+    assert gemini.asked() == []
+
+
+def test_a_human_check_on_the_older_transport_pauses_the_account(fresh, gemini):
+    gemini.options(transport="legacy")
+    gemini.next(fault="challenge")
+
+    assert fresh.ask(gemini, "A").outcome == refused("verification_required")
+
+
+def test_the_binding_follows_the_account_and_not_its_position(world, gemini):
+    world.ask(gemini, "A")
+    world.configure(gemini, account_index=2)
+
+    assert world.ask(gemini, "B").outcome == WHOLE
+    assert gemini.asked() == [["A", "B"]]
