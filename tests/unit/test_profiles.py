@@ -39,6 +39,7 @@ def test_how_it_was_saved_makes_no_difference(tmp_path, encoding, line_end):
         (b'routes = ["pages"]', "did you mean 'page'?"),
         (b'selectors.compose = "x"', "did you mean 'composer'?"),
         (b'browser = "../elsewhere"', "'browser'"),
+        (b'mode = ""', "'mode'"),
         (b"mode = fast", "line 1, column 8"),
         ("# 工作".encode("gbk"), "Save it as UTF-8"),
         (b"#" * 2_000_000, "over 1,048,576 bytes"),

@@ -30,7 +30,7 @@ def test_any_json_is_a_call_or_a_named_refusal(method, request_id, changes):
         ({"session_id": "s"}, "unknown field 'session_id'"),
         ({"providerConversation": {"remoteConversationId": 38428454119180290}}, "remoteConversationId"),
         ({"providerConversation": {"remoteConversationId": "1", "text": "x"}}, "'providerConversation.text'"),
-        ({"text": ""}, "'text'"),
+        ({"text": ""}, "'text': the prompt is empty"),
         ({"text": " \n\t\u3000"}, "only white space"),
         ({"sessionId": "a\x00b"}, "control characters"),
         ({"replyToMessageId": "123.PNM"}, "123.PNM"),

@@ -16,7 +16,7 @@ class Profile(BaseModel):
 
     name: str = Field(exclude=True)
     provider: str
-    mode: str | None = None
+    mode: str | None = Field(default=None, min_length=1)
     routes: list[str] = Field(default=["page"], min_length=1)
     account_index: int = Field(default=0, ge=0, le=99)
     selectors: dict[str, str] = {}

@@ -50,7 +50,7 @@ class SessionRef(Scope):
 
 class Send(SessionRef):
     profile: Id
-    text: str = Field(min_length=1)
+    text: str = Field(json_schema_extra={"minLength": 1})
     send_request_id: Id | None = None
     provider_conversation: ProviderConversation | None = None
     reply_to_message_id: MessageId | None = None
@@ -63,8 +63,8 @@ class Send(SessionRef):
     @field_validator("text")
     @classmethod
     def _not_blank(cls, text: str) -> str:
-        if text.isspace():
-            raise ValueError("the prompt is empty (only white space)")
+        if not text or text.isspace():
+            raise ValueError("the prompt is empty, or only white space")
         return text
 
     @model_validator(mode="after")

@@ -1,0 +1,28 @@
+"""A long run: TABWIRE_CRASH_OPERATIONS=1000 ./run test tests/crash -k kept -n 0 -s --timeout 0"""
+
+import os
+from pathlib import Path
+
+from crash.checker import broken_promises
+from crash.driver import Driver
+
+OPERATIONS = int(os.environ.get("TABWIRE_CRASH_OPERATIONS", "30"))
+
+
+def test_the_promises_are_kept_through_kills_cuts_and_sign_outs(fresh):
+    driver = Driver(fresh, os.environ.get("TABWIRE_CRASH_SEED", "1"), kill_rate=0.15 if OPERATIONS > 100 else 0.4)
+
+    driver.run(OPERATIONS)
+
+    print(*(f"{count:6} {what}" for what, count in sorted((+driver.counts).items())), sep="\n")
+    assert broken_promises(driver) == []
+    assert driver.counts["kills"] >= OPERATIONS / 10
+
+
+def test_the_checker_fails_when_the_request_lookup_is_off(fresh):
+    fresh.env["PYTHONPATH"] = str(Path(__file__).with_name("sabotage"))
+    driver = Driver(fresh, "1", kill_rate=0)
+
+    driver.run(3)
+
+    assert any("was sent 2 times" in sentence for sentence in broken_promises(driver))
