@@ -7,6 +7,9 @@ import pydantic
 import pytest
 from openai.types.responses import Response, ResponseStreamEvent
 
+from tabwire.contract.events import Finish
+from tabwire.hosts.web.answering import Answer, Delta
+from tabwire.hosts.web.response_output import ResponseOutput
 from web.serving import user, written_call
 from web.test_chat import PNG
 
@@ -89,3 +92,13 @@ def test_json_and_a_failure_within_a_stream(server, doubao):
     doubao.next(answer=f"Well.\n{written_call('weather')}")
     with pytest.raises(openai.APIError, match="'city' is a required property"):
         list(server.sdk.responses.create(model="doubao", input="B", tools=TOOLS, stream=True))
+
+
+def test_late_reasoning_does_not_split_the_message_of_an_answer_that_is_cut_short():
+    output = ResponseOutput("1", {})
+    for delta in (Delta("thinking", "a"), Delta("text", "b"), Delta("thinking", "c"), Delta("text", "d")):
+        list(output.delta(delta))
+    *_, last = output.closing(Answer("bd", "ac", Finish.TRUNCATED))
+    event = json.loads(last.partition(b"data: ")[2])
+    texts = [(item.get("summary") or item["content"])[0]["text"] for item in event["response"]["output"]]
+    assert (event["type"], texts) == ("response.incomplete", ["a", "bd", "c"])

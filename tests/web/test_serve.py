@@ -61,6 +61,17 @@ def test_an_oversized_body_is_refused_unread(server):
         assert line.recv(12) == b"HTTP/1.1 413"
 
 
+def test_a_refusal_reaches_a_client_that_is_still_sending(server):
+    large, too_large = b" " * 2**23, b" " * (2**26 + 1)
+    for path, content, headers, status in [
+        ("/v1/responses", large, {"authorization": "Bearer wrong"}, 401),
+        ("/v1/files", large, {}, 404),
+        ("/v1/responses", too_large, {}, 413),
+        ("/v1/responses", iter([too_large, large]), {}, 413),
+    ]:
+        assert server.http.post(path, content=content, headers=headers, timeout=20).status_code == status
+
+
 def test_the_token_lasts_and_the_port_goes_with_the_command(world):
     with Server(world) as first:
         assert list(first.announced) == ["url", "token"]

@@ -2,11 +2,13 @@
 
 import copy
 import json
+import re
 
 import pytest
 from websockets.exceptions import ConnectionClosedOK
 from websockets.sync.client import connect
 
+from harness import ROOT
 from harness.standins import eventually
 
 
@@ -77,6 +79,21 @@ def test_a_plain_send_a_repeat_and_a_quote(socket, world, site):
     quote = changed(request, {"sendRequestId": "k2", "payload.replyToMessageId": messages[3]["id"]})
     assert exchange(socket, quote)["payload"]["sent"]["replyToMessageId"] == messages[3]["id"]
     assert site.asked() == [["first", "hello", "> Hi there.\n\nhello"]]
+
+
+def test_the_manuals_frames_are_the_real_ones(socket, world, doubao):
+    def shape(value):
+        return {name: shape(inner) for name, inner in value.items()} if isinstance(value, dict) else type(value)
+
+    manual = (ROOT / "docs" / "websocket.md").read_text("utf-8")
+    request, result = map(json.loads, re.findall(r"```json\n(.*?)```", manual, re.DOTALL))
+    real = request_for(world, doubao)
+    ids = {
+        "scope": real["scope"],
+        "payload.conversationId": real["payload"]["conversationId"],
+        "payload.replyToMessageId": world.call("history", sessionId="s")["messages"][0]["id"],
+    }
+    assert shape(exchange(socket, changed(request, ids))) == shape(result)
 
 
 def test_each_refusal(socket, world, doubao):

@@ -66,5 +66,7 @@ def _settings(listener: socket.socket) -> hypercorn.Config:
         # Longer than clients keep an idle connection, so that it is never closed under a new request.
         keep_alive_timeout=120,
         graceful_timeout=1,
+        # With a bound, the unread body of a refused request would fill the queue and hang its connection.
+        max_app_queue_size=0,
         websocket_max_message_size=MAX_REQUEST_BYTES,
     )
