@@ -8,10 +8,10 @@ from uuid import uuid4
 from acp import PROTOCOL_VERSION, Client, RequestError, schema
 
 from tabwire.contract.errors import Reason
-from tabwire.contract.events import Event, Finish, SendResult, Status, Title
+from tabwire.contract.events import Event, Finish, SendResult, Status, TextDelta, Title
 from tabwire.contract.requests import Cancel, DeleteConversation, Send, parse
 from tabwire.core.service import Core
-from tabwire.hosts.acp.content import flatten
+from tabwire.hosts.acp.content import answer_to_title_call, flatten, title_of
 from tabwire.hosts.acp.errors import NOT_TO_BE_RETRIED, answered, error
 from tabwire.hosts.acp.sessions import Sessions
 from tabwire.hosts.acp.updates import Updates
@@ -44,11 +44,13 @@ class Agent:
         self._core = core
         self._sessions = Sessions(core, options)
         self._prompts: set[_Prompt] = set()
+        self._client_name: str | None = None
 
     def on_connect(self, client: Client) -> None:
         self._client = client
 
-    async def initialize(self, /, **_: Any) -> schema.InitializeResponse:
+    async def initialize(self, /, client_info: schema.Implementation | None, **_: Any) -> schema.InitializeResponse:
+        self._client_name = client_info.name if client_info else None
         return schema.InitializeResponse(
             protocol_version=PROTOCOL_VERSION,
             agent_capabilities=schema.AgentCapabilities.model_validate(_CAPABILITIES),
@@ -114,14 +116,17 @@ class Agent:
     @answered
     async def _converse(self, running: _Prompt, blocks: list[object], meta: dict[str, Any]) -> schema.PromptResponse:
         text, files = flatten(blocks)
-        found = await self._sessions.for_prompt(running.session_id, meta, text)
+        updates = Updates(self._client, running.session_id)
+        if title := answer_to_title_call(self._client_name, text):
+            await updates.show(TextDelta(text=title))
+            return schema.PromptResponse(stop_reason="end_turn")
+        found = await self._sessions.for_prompt(running.session_id, meta, title_of(text))
         fields = {"profile": found.profile, "text": text, "attachments": files, "acpSessionId": running.session_id}
         given = {key: meta[key] for key in _SEND_META if meta.get(key) is not None}
         send = parse(Send, found.ref.model_dump() | fields | {"sendRequestId": str(uuid4())} | given)
         if running.cancelled:
             return schema.PromptResponse(stop_reason="cancelled")
         running.cancel = Cancel.model_validate(send.model_dump(include=set(Cancel.model_fields)))
-        updates = Updates(self._client, running.session_id)
         async for event in self._core.turns.send(send):
             await updates.show(event)
             if isinstance(event, Title):

@@ -14,7 +14,6 @@ from tabwire.core.deletes import Emit
 from tabwire.core.service import Core
 
 _SCOPE = ("userId", "workspaceId")
-_TITLE_CHARACTERS = 60
 
 
 class Note(Model):
@@ -53,7 +52,7 @@ class Sessions:
             return found
         raise Refusal(Reason.SESSION_NOT_FOUND, f"This user and workspace have no session '{session_id}'. Start one.")
 
-    async def for_prompt(self, session_id: str, meta: dict[str, Any], text: str) -> Found:
+    async def for_prompt(self, session_id: str, meta: dict[str, Any], title: str) -> Found:
         """The first prompt settles whose the session is, and gives it a title."""
         async with self._claiming:
             made, wanted = await self._find(self._ref(session_id, {})), self._ref(session_id, meta)
@@ -61,7 +60,7 @@ class Sessions:
                 await self._hand_over(made, wanted)
             found = await self.get(session_id, meta)
             if found.note.title is None:
-                await self.entitle(found, " ".join(text[:_TITLE_CHARACTERS].split()))
+                await self.entitle(found, title)
             return found
 
     async def entitle(self, found: Found, title: str) -> None:
