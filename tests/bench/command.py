@@ -3,6 +3,7 @@
 import argparse
 import asyncio
 import compileall
+import gc
 import json
 import os
 import signal
@@ -38,7 +39,9 @@ def main():
         os.execvp(command[0], command)
 
     # A daemon outlives its parent, so an ended run must still get to stop it.
-    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # A full collection over everything imported would show in the samples.
+    gc.freeze()
     results = {"about": machine.describe(), "rounds": options.rounds, "groups": {}}
     path = RESULTS / f"{time.strftime('%Y%m%d-%H%M%S')}.json"
     RESULTS.mkdir(parents=True, exist_ok=True)

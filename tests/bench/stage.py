@@ -135,8 +135,10 @@ class Stage(AsyncExitStack):
     async def converse(self, profile, caller, answer, prompt, *, ours=True):
         """One checked turn. tabwire's text must be exact, and a peer's must have every word."""
         self.standins[site_of(profile)].next(**answer.script)
-        async with asyncio.timeout(TURN_SECONDS):
-            heard = await caller(prompt)
+        try:
+            heard = await asyncio.wait_for(caller(prompt), TURN_SECONDS)
+        except TimeoutError:
+            raise WrongAnswer(f"{caller} got no answer from {profile} in {TURN_SECONDS} s") from None
         right = heard.text == answer.text if ours else answer.is_whole_in(heard.text)
         require(right, f"{profile} served {answer.text[:400]!r}, but the caller got {heard.text[:400]!r}")
         return heard

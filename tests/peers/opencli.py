@@ -72,7 +72,14 @@ def answer_in(output: bytes) -> str:
 
 @contextlib.contextmanager
 def _browser(chrome: Sequence[str], directory: Path) -> Iterator[int]:
-    command = [*chrome, f"--user-data-dir={directory}", "--remote-debugging-port=0", "about:blank"]
+    # On DeepSeek it waits for the number of messages with text to grow, and those far off the screen have none.
+    command = [
+        *chrome,
+        "--window-size=1280,3000",
+        f"--user-data-dir={directory}",
+        "--remote-debugging-port=0",
+        "about:blank",
+    ]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
         try:
             note = directory / "DevToolsActivePort"
