@@ -45,6 +45,13 @@ def test_a_document_goes_once_under_its_own_name_in_place_of_the_extract(tmp_pat
     assert (text, file.name, b64decode(file.data)) == ("read it", "notes.pdf", b"%PDF")
 
 
+def test_a_channel_gives_the_name_beside_the_file(tmp_path, inbox):
+    (path := inbox / f"{KEY}.docx").write_bytes(b"PK")
+    prompt = f'[media attached: {path} (document) "plan.docx"]\nread it\n\n<file name="plan.docx">\n{path}\n</file>'
+    text, [file] = opened(prompt, tmp_path)
+    assert (text, file.name) == ("read it", "plan.docx")
+
+
 def test_an_image_alone_is_a_message(tmp_path):
     text, [file] = opened("/images/a.png", tmp_path, ["/images/a.png"])
     assert (text, file.path) == ("(attached)", "/images/a.png")

@@ -45,7 +45,7 @@ def unwrap(prompt: str, images: list[str], workspace: str, state_dir: str | None
         # OpenClaw passes images on the command line too, converted and scaled.
         if key not in known and not (images and kind.startswith("image")):
             files[key] = _attachment(path, parts["name"])
-        known.add(key)
+        known.update(filter(None, (key, parts["name"])))
         return ""
 
     text = _MEDIA_NOTE.sub(take, text)
@@ -86,5 +86,6 @@ def _without_extracts(text: str, known: set[str]) -> str:
     kept = [first]
     for block in blocks:
         _, closed, after = block.partition("\n</file>")
-        kept.append(after if closed and _key(block.partition('"')[0]) in known else f'\n<file name="{block}')
+        name = block.partition('"')[0]
+        kept.append(after if closed and known & {name, _key(name)} else f'\n<file name="{block}')
     return "".join(kept)
