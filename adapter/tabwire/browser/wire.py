@@ -49,6 +49,10 @@ class Held:
             await self._wire.cdp.send("Network.streamResourceContent", {"requestId": self._network_id})
         except Error:
             raise changed("tap", "the response to the page's request cannot be read") from None
+        self.follow(listener)
+
+    def follow(self, listener: Listener) -> None:
+        """Without `tap`, the listener hears how the request ends, but not its body."""
         self._wire.listeners[self._network_id] = listener
 
     def when_redirected(self, then: Callable[[str], None]) -> None:

@@ -34,6 +34,8 @@ class Gate:
         self.listening = 0
         self.answered = asyncio.Event()
         self.cut = False
+        # The request that carried the message failed, so an open response may have nothing to tell.
+        self.undelivered = False
         self.last_heard = time.monotonic()
         self.armed = True
         self._deciding = asyncio.Lock()
@@ -87,6 +89,8 @@ class Gate:
         steps = [turn.move_to(RunState.SENDING)]
         if self.route.answers(held.request):
             steps.append(held.tap(_Response(self)))
+        else:
+            held.follow(_Delivery(self))
         await asyncio.gather(*steps)
         if turn.cancelled:
             raise turn.cancelled
@@ -115,6 +119,25 @@ class Gate:
         ):
             if not right:
                 raise changed("gate", otherwise)
+
+
+class _Delivery:
+    """Follows a send whose answer comes on another request."""
+
+    def __init__(self, gate: Gate) -> None:
+        self._gate = gate
+
+    def began(self, status: int, headers: Mapping[str, str]) -> None:
+        if status in range(400, 500) and self._gate.armed:
+            self._gate.turn.reply.fail(http_refusal(status))
+        self.ended(whole=status < 400)
+
+    def heard(self, data: bytes) -> None:
+        pass
+
+    def ended(self, *, whole: bool) -> None:
+        self._gate.undelivered |= not whole
+        self._gate.turn.news.set()
 
 
 class _Response:

@@ -54,8 +54,9 @@ async def stream(turn: Turn, gate: Gate, acknowledged: Callable[[], Awaitable[No
         else:
             limits.pop("puzzled", None)
         patience = 0 if reply.finish or reply.error else gate.route.patience(reply)
-        quiet = "silence" if gate.listening else "ended"
-        due = limits | {quiet: gate.last_heard + (profile.silence_seconds if gate.listening else patience)}
+        hopeful = gate.listening and (reply.ack or not gate.undelivered)
+        quiet, seconds = ("silence", profile.silence_seconds) if hopeful else ("ended", patience)
+        due = limits | {quiet: gate.last_heard + seconds}
         limit = min(due, key=due.__getitem__)
         if due[limit] <= now:
             return _give_up(turn, gate, limit)
@@ -64,7 +65,7 @@ async def stream(turn: Turn, gate: Gate, acknowledged: Callable[[], Awaitable[No
 
 def _give_up(turn: Turn, gate: Gate, limit: str) -> None:
     reply, profile = turn.reply, turn.profile
-    reply.end(whole=limit == "puzzled" or (limit == "ended" and not gate.cut))
+    reply.end(whole=limit == "puzzled" or (limit == "ended" and not (gate.cut or gate.undelivered)))
     if limit == "silence":
         reply.fail(Refusal(Reason.TIMEOUT, f"The site was silent for {profile.silence_seconds:g} seconds."))
     elif limit == "turn":
