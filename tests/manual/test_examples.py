@@ -51,7 +51,7 @@ def test_every_command_and_option_that_is_shown_exists():
             *re.findall(r"\btabwire (.+)", "".join(blocks(text, "sh.*?"))),
         ]
         for line in shown:
-            command, *words = line.partition("#")[0].split()
+            command, *words = re.split(r'[#"]', line)[0].split()
             if command.islower() and not command.startswith("-"):
                 assert command in COMMANDS, page
                 options = re.findall(r"(?<!\S)\[?(--[a-z-]+)", " ".join(words))

@@ -5,7 +5,6 @@ import ssl
 
 import httpx
 import pytest
-from playwright.sync_api import sync_playwright
 
 from harness.standins import StandIns
 from tabwire.browser.desktop import find_chrome
@@ -34,18 +33,17 @@ def tls(control):
 
 
 @pytest.fixture(scope="module")
-def standin_chrome(served):
+def standin_chrome(served, playwright):
     client, home = served
-    with sync_playwright() as playwright:
-        context = playwright.chromium.launch_persistent_context(
-            home.parent / "chrome",
-            executable_path=find_chrome(),
-            args=client.get("/").json()["browserArgs"],
-            chromium_sandbox=os.geteuid() != 0,
-        )
-        context.set_default_timeout(15_000)
-        yield context
-        context.close()
+    context = playwright.chromium.launch_persistent_context(
+        home.parent / "chrome",
+        executable_path=find_chrome(),
+        args=client.get("/").json()["browserArgs"],
+        chromium_sandbox=os.geteuid() != 0,
+    )
+    context.set_default_timeout(15_000)
+    yield context
+    context.close()
 
 
 @pytest.fixture

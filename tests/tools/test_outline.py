@@ -1,9 +1,6 @@
 """The outline of a composer holds what a selector can use, and nothing of the page's owner."""
 
-from playwright.sync_api import sync_playwright
-
 from tabwire.browser import survey
-from tabwire.browser.desktop import find_chrome
 from tabwire.browser.tab import script
 
 PAGE = """
@@ -25,8 +22,6 @@ OUTLINE = """\
 """
 
 
-def test_only_allowed_attributes_and_words_stay():
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=find_chrome()).new_page(offline=True)
-        page.set_content(PAGE)
-        assert page.evaluate(script(survey.__file__, "outline.js")) == OUTLINE
+def test_only_allowed_attributes_and_words_stay(offline_page):
+    offline_page.set_content(PAGE)
+    assert offline_page.evaluate(script(survey.__file__, "outline.js")) == OUTLINE

@@ -8,11 +8,10 @@ from base64 import b64decode
 from xml.etree import ElementTree
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from harness.standins import eventually
 from harness.world import TABWIRE
-from tabwire.browser.desktop import find_chrome
 
 STEPS = ["Send marker A", "Restart the daemon", "Send marker B", "Read the site", "Delete the session"]
 STEPS += ["Read the site again"]
@@ -43,7 +42,7 @@ def test_the_demo_shows_each_step_on_each_site_and_leaves_nothing(fresh, tmp_pat
     assert [*tmp_path.iterdir(), *scratch.glob("tabwire*")] == []
 
 
-def test_the_report_stands_alone_and_shows_only_this_conversation(qa, tmp_path):
+def test_the_report_stands_alone_and_shows_only_this_conversation(qa, tmp_path, offline_page):
     site, marker = qa["deepseek"], '<img src="https://example.invalid/">&你好'
     site.start_by_hand("my private chat")
 
@@ -54,19 +53,17 @@ def test_the_report_stands_alone_and_shows_only_this_conversation(qa, tmp_path):
     report = tmp_path / "tabwire-smoke.html"
     html = re.sub(r'base64,[^"]*', "", report.read_text("utf-8"))
     assert not any(personal in html for personal in ("private", "PLANTED", site.get("account")["id"]))
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=find_chrome()).new_page(offline=True)
-        fetched = []
-        page.on("request", lambda request: fetched.append(request.url))
-        page.goto(report.as_uri())
-        expect(page.get_by_role("heading", level=1)).to_contain_text("passed")
-        expect(page.get_by_text(marker, exact=True)).to_be_visible()
-        expect(page.locator("figcaption")).to_have_text(["After A", "After B", "After the delete"])
-        page.get_by_text("SQLite row (remote_deleted)").click()
-        expect(
-            page.get_by_role("cell", name=site.conversations(deleted_too=True)[-1]["id"], exact=True)
-        ).to_be_visible()
-        pictures = page.locator("img").evaluate_all("all => all.map(one => [one.src, one.naturalWidth])")
+    fetched = []
+    offline_page.on("request", lambda request: fetched.append(request.url))
+    offline_page.goto(report.as_uri())
+    expect(offline_page.get_by_role("heading", level=1)).to_contain_text("passed")
+    expect(offline_page.get_by_text(marker, exact=True)).to_be_visible()
+    expect(offline_page.locator("figcaption")).to_have_text(["After A", "After B", "After the delete"])
+    offline_page.get_by_text("SQLite row (remote_deleted)").click()
+    expect(
+        offline_page.get_by_role("cell", name=site.conversations(deleted_too=True)[-1]["id"], exact=True)
+    ).to_be_visible()
+    pictures = offline_page.locator("img").evaluate_all("all => all.map(one => [one.src, one.naturalWidth])")
     assert fetched == [report.as_uri()]
     assert len({b64decode(source.partition(",")[2]) for source, _ in pictures}) == 3
     # The window is 1280 wide, and the sidebar takes over 200 of that.

@@ -27,8 +27,9 @@ _FOR_TURNS = (
     "--disable-backgrounding-occluded-windows",
     "--disable-renderer-backgrounding",
     "--disable-background-networking",
-    # Chrome otherwise loads its address bar's pop-ups at start, in a renderer that costs 50 MB and half a second.
-    "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup",
+    # The address bar's pop-ups load at start, in a renderer that costs 50 MB and half a second. And after a key,
+    # a page's responses are held back for up to 50 ms.
+    "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,DeferRendererTasksAfterInput",
 )
 _CLOSE_SECONDS = 10
 
@@ -43,7 +44,10 @@ class Chrome:
         self._send_urls = send_urls
         self._context: BrowserContext | None = None
         self._attached: Attached | None = None
-        self._first_page: Page | None = None
+        self._headless = False
+        # Opening a blank page is a third of the time to load a tab.
+        self._spare: Page | None = None
+        self._restocking: asyncio.Task[None] | None = None
         self._tabs: dict[str, Tab] = {}
         self._running = AsyncExitStack()
         self._lock = asyncio.Lock()
@@ -71,13 +75,24 @@ class Chrome:
                 await self.close(only=context)
         raise TabLost
 
+    def restock(self) -> None:
+        """Open a blank page for the next tab, now that no turn needs the processor."""
+
+        async def open_spare(context: BrowserContext) -> None:
+            with suppress(Error):
+                self._spare = await context.new_page()
+
+        busy = self._restocking and not self._restocking.done()
+        if self._context and self._headless and not (self._spare or busy):
+            self._restocking = asyncio.create_task(open_spare(self._context))
+
     async def close(self, only: BrowserContext | None = None) -> None:
         async with self._lock:
             if only is None or only is self._context:
                 await self._stop()
 
     async def _new_tab(self, context: BrowserContext, profile: Profile, gated_urls: Sequence[str]) -> Tab:
-        page, self._first_page = self._first_page, None
+        page, self._spare = self._spare, None
         page = page or await (self._attached or context).new_page()
         wire = Wire(await context.new_cdp_session(page))
         target, _ = await asyncio.gather(wire.cdp.send("Target.getTargetInfo"), wire.watch(gated_urls))
@@ -131,8 +146,8 @@ class Chrome:
         self._running.push_async_callback(context.close)
         assert context.browser
         await stop_workers_sending(await context.browser.new_browser_cdp_session(), self._send_urls, self._tabs)
-        # A visible Chrome quits with its last tab, so there the first one stays blank.
-        self._first_page = context.pages[0] if headless and context.pages else None
+        # A visible Chrome quits with its last tab, and brings a new one to the front, so there the first stays blank.
+        self._headless, self._spare = headless, context.pages[0] if headless and context.pages else None
         return context
 
     async def _attach(self, chromium: BrowserType, profile: Profile) -> BrowserContext:
@@ -146,7 +161,9 @@ class Chrome:
         return browser.contexts[0]
 
     async def _stop(self) -> None:
-        self._context = self._first_page = self._attached = None
+        self._context = self._spare = self._attached = None
+        if self._restocking:
+            self._restocking.cancel()
         tabs = list(self._tabs.values())
         self._tabs.clear()
         # Whatever state it is in, the browser must not keep the daemon from going on.

@@ -1,5 +1,5 @@
 // Works the site's composer. Returns null, or the name of the selector that let it down.
-async ({ step, selectors, ms, text, name, labels = [], continuing, idle }) => {
+async ({ step, selectors, ms, text, name, labels = [], continuing, idle, focus }) => {
   const shown = (name) =>
     selectors[name] ? [...document.querySelectorAll(selectors[name])].filter((node) => node.checkVisibility()) : [];
   const first = (name) => shown(name)[0];
@@ -55,7 +55,9 @@ async ({ step, selectors, ms, text, name, labels = [], continuing, idle }) => {
     async fill() {
       const failed = !idle && (await steps.ready());
       if (failed) return failed;
-      write(first("composer"), text);
+      const editor = first("composer");
+      if (focus) editor.focus();
+      write(editor, text);
       return (await until(usable)) ? null : "send";
     },
     async click() {
@@ -64,7 +66,7 @@ async ({ step, selectors, ms, text, name, labels = [], continuing, idle }) => {
       button.click();
       return null;
     },
-    focus: () => (first("composer") ? (first("composer").focus(), null) : "composer"),
+    blur: () => (document.activeElement?.blur(), null),
     stop: () => (first("busy")?.click(), null),
     find: () => until(() => shown(name).find(labelled)),
     menu: async () => ((await until(() => first("mode_item"))) ? shown("mode_item").flatMap(words) : []),

@@ -54,17 +54,19 @@ class Composer:
             await self._click("mode_button", ())
         return list(await self._tab.run(_SCRIPT, self._common | {"step": "menu"}))
 
-    async def fill(self, text: str, *, idle: bool = False) -> None:
+    async def fill(self, text: str, *, idle: bool = False, focus: bool = False) -> None:
         """Replace whatever the composer holds. With `idle`, `ready` has been awaited already."""
-        await self._step("fill", text=text, idle=idle)
+        await self._step("fill", text=text, idle=idle, focus=focus)
 
     async def click_send(self) -> None:
         await self._step("click")
 
     async def press_enter(self) -> None:
-        await self._step("focus")
+        """After a `fill` with `focus`."""
         async with self._tab.acting() as page:
             await page.keyboard.press("Enter")
+        # A blinking caret would keep an idle browser drawing.
+        await self._step("blur")
 
     async def click_stop(self) -> None:
         await self._step("stop")

@@ -15,6 +15,10 @@ from tabwire.browser.wire import Wire
 from tabwire.contract.errors import Reason, Refusal
 
 _CLOSE_SECONDS = 5
+_CALL_OPTIONS = {"awaitPromise": True, "returnByValue": True, "userGesture": True}
+_NAVIGATED = re.compile(
+    r"(?P<before>(?:Cannot|Could not) find (?:context|object|default))|context was destroyed|target navigated"
+)
 
 
 def script(beside: str, name: str) -> str:
@@ -35,6 +39,8 @@ class Tab:
         self.lost = False
         self.when_lost: Callable[[], None] | None = None
         self._seconds = seconds
+        self._limits: set[asyncio.Timeout] = set()
+        self._window: str | None = None
         page.on("close", lambda _: self.lose())
         page.on("crash", lambda _: self.lose())
 
@@ -42,11 +48,17 @@ class Tab:
     async def acting(self, seconds: float | None = None) -> AsyncIterator[Page]:
         """Bound a use of the page, and turn Playwright's errors, which quote URLs and text, into our own."""
         try:
-            async with asyncio.timeout(seconds or self._seconds):
-                yield self.page
+            async with asyncio.timeout(seconds or self._seconds) as limit:
+                self._limits.add(limit)
+                try:
+                    yield self.page
+                finally:
+                    self._limits.discard(limit)
         except Refusal:
             raise
         except (TimeoutError, PlaywrightTimeout):
+            if self.lost:
+                raise TabLost from None
             raise Refusal(Reason.TIMEOUT, "The site's page did not respond in time.") from None
         except Exception as error:
             if self.lost or re.search(r"closed|crashed", str(error), re.IGNORECASE):
@@ -66,14 +78,30 @@ class Tab:
 
     async def run(self, source: str, argument: object, *, seconds: float | None = None, again: bool = True) -> Any:
         """Run a page script. With `again`, it starts over if the page navigates under it, as on a redirect."""
+        if self.lost:
+            raise TabLost
         async with self.acting(seconds) as page:
             while True:
                 try:
-                    return await page.evaluate(source, argument)
+                    return await self._call(source, argument)
                 except Error as error:
-                    if not again or "context was destroyed" not in error.message:
+                    if not (left := _NAVIGATED.search(error.message)) or self.lost:
                         raise
+                    if not (again or left["before"]):
+                        raise Refusal(Reason.SITE_ERROR, "The site's page went elsewhere during a step.") from None
+                    self._window = None
                     await page.wait_for_load_state("domcontentloaded")
+
+    async def _call(self, source: str, argument: object) -> Any:
+        """`page.evaluate` takes several times as long: it walks the argument and the result in three processes."""
+        cdp = self.wire.cdp
+        if not self._window:
+            self._window = (await cdp.send("Runtime.evaluate", {"expression": "window"}))["result"]["objectId"]
+        call = {"objectId": self._window, "functionDeclaration": source, "arguments": [{"value": argument}]}
+        answer = await cdp.send("Runtime.callFunctionOn", call | _CALL_OPTIONS)
+        if "exceptionDetails" in answer:
+            raise Error(answer["result"].get("description", ""))
+        return answer["result"].get("value")
 
     async def download(self, url: str, limit: int) -> tuple[str, bytes]:
         """The content type and bytes of `url`, fetched with the browser's cookies and free of CORS."""
@@ -106,6 +134,10 @@ class Tab:
                 await page.close()
 
     def lose(self) -> None:
+        # A crashed page never answers a call that is under way.
+        for limit in () if self.lost else self._limits:
+            if not limit.expired():
+                limit.reschedule(0)
         self.lost = True
         if self.when_lost:
             self.when_lost()

@@ -33,6 +33,9 @@ async def stream(turn: Turn, gate: Gate, acknowledged: Callable[[], Awaitable[No
     stopping = False
     while True:
         if turn.run.state is RunState.SENDING and (reply.ack or reply.progress):
+            if turn.run.remote_conversation_id:
+                # Only a new binding has to be committed, and announced, before the text.
+                turn.publish()
             await turn.acknowledge(reply.ack or Ack(None, None))
             turn.publish()
             await acknowledged()

@@ -171,6 +171,8 @@ class Turns:
             account.queue -= 1
             del self.running[turn.run.id], self._tasks[turn.run.id]
             turn.feed.put(result)
+        if not self.running:
+            account.chrome.restock()
         if turn.run.evidence or result.reason is Reason.STORAGE_ERROR:
             self._unfinished()
 

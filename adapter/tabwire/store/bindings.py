@@ -127,7 +127,7 @@ class Bindings:
 
     async def listing(self, scope: Scope, *, everything: bool) -> list[SessionInfo]:
         return await self._listing(
-            "s.user_id = :user AND (:workspace IS NULL OR s.workspace_id = :workspace)",
+            "s.user_id = :user" + (" AND s.workspace_id = :workspace" if scope.workspace_id else ""),
             {"user": scope.user_id, "workspace": scope.workspace_id, "all": everything},
         )
 

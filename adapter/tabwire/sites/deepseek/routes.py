@@ -32,7 +32,7 @@ class PageRoute(Route[DeepSeekDriver]):
         for upload in outgoing.uploads:
             self._file = None
             await composer.attach(upload, self._upload_accepted)
-        await composer.fill(outgoing.text, idle=bool(outgoing.uploads))
+        await composer.fill(outgoing.text, idle=bool(outgoing.uploads), focus=True)
         if outgoing.mode:
             await self.driver.set_toggles(facts.MODES[outgoing.mode])
 

@@ -16,6 +16,7 @@ CREATE TABLE sessions (
 );
 CREATE UNIQUE INDEX one_live_session ON sessions (user_id, mnote_session_id) WHERE deleted_at IS NULL;
 CREATE INDEX sessions_by_name ON sessions (user_id, mnote_session_id);
+CREATE INDEX sessions_by_workspace ON sessions (user_id, workspace_id);
 
 CREATE TABLE ai_external_conversation_bindings (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
