@@ -28,6 +28,11 @@ def test_a_session_from_first_message_to_delete(world, run_async):
             assert [row.status for row in await tabwire.sessions()] == ["active"]
             assert "fast" in [mode.id for mode in await tabwire.models("gemini")]
 
+            world["gemini"].post("deletes", fault="fails")
+            [failed] = await tabwire.delete_conversation("gemini-web", first.remote_conversation_id)
+            world["gemini"].post("deletes", fault=None)
+            [retried] = await tabwire.retry_deletes()
+            assert (failed.status, retried.status) == ("remote_delete_failed", "remote_deleted")
             assert [row.status for row in await tabwire.delete("s")] == ["remote_deleted"]
             with pytest.raises(TabwireError, match="no session 's'") as error:
                 await tabwire.history("s")

@@ -86,6 +86,15 @@ def test_bad_input_names_its_cause_and_sends_nothing(world, tabwire, arguments, 
     assert world["doubao"].requests("/completion") == []
 
 
+def test_an_unusable_state_directory_is_named(world, tmp_path):
+    (tmp_path / "a file").touch()
+
+    done = world.cli("ask", "doubao", "A", env={"TABWIRE_HOME": str(tmp_path / "a file")})
+
+    assert done.returncode == 3
+    assert "a file cannot be used" in done.stderr
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32"])
 def test_a_prompt_file_as_people_save_it_gives_the_same_message(world, tabwire, encoding):
     assert tabwire("ask", "doubao", "-", input="你好，é\r\n\r\n😊".encode(encoding)).returncode == 0

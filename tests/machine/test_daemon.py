@@ -1,6 +1,7 @@
 """Starting, finding and ending the daemon."""
 
 import json
+import resource
 import socket
 import subprocess
 import sys
@@ -9,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from harness.standins import eventually
-from harness.world import WHOLE, World, is_gone
+from harness.world import TABWIRE, WHOLE, World, is_gone
 
 
 def test_ten_first_calls_at_once_get_one_daemon_and_ten_answers(fresh):
@@ -79,3 +80,20 @@ def test_the_subprocess_imports_only_the_standard_library(world, arguments):
     loaded = {name.partition(".")[0] for name in done.stderr.decode().splitlines()[-1].split()}
     assert {name for name in loaded - sys.stdlib_module_names if not name.startswith("_")} == {"tabwire"}
     assert "asyncio" not in loaded
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs prlimit")
+def test_input_far_past_a_limit_is_refused_under_a_cap_on_memory(fresh):
+    daemon = fresh.daemon()
+    daemon.rlimit(resource.RLIMIT_DATA, (daemon.memory_info().data + 100 * 2**20,) * 2)
+
+    def capped(script):
+        command = ["sh", "-c", f"ulimit -d 100000; {script}", TABWIRE]
+        return subprocess.run(command, env=fresh.env, capture_output=True, text=True)
+
+    assert "too long" in capped('yes | "$0" ask doubao -').stderr
+    assert "at most 16,777,216 bytes" in capped('head -c 300000000 /dev/zero | tr "\\0" x | "$0" stdio').stdout
+    assert (
+        "must have from 1 to" in capped('f=$(mktemp); truncate -s 9G $f; "$0" ask doubao A --attach $f; rm $f').stderr
+    )
+    assert fresh.daemon() == daemon

@@ -88,4 +88,6 @@ def test_schemas_as_clients_write_them():
     assert schema.problem({"child": {"$ref": "ab"}}) is None
     assert "'b' does not match" in schema.problem({"child": {"$ref": "b"}})
     assert schema_of({"pattern": r"^\p{L}+$"}, "it").problem("é") is None
+    assert "does not match" in schema_of({"pattern": r"^\p{L}+$"}, "it").problem("1")
+    assert "cannot be applied" in schema_of({"pattern": "^(a|aa)+$"}, "it").problem("a" * 200 + "!")
     assert schema_of({"$ref": "#"}, "it").problem({}) == "the schema cannot be applied to it"

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from playwright.async_api import Error, FilePayload, Response
+from playwright.async_api import ElementHandle, Error, FilePayload, Locator, Response
 
 from tabwire.browser.tab import Tab, script
 from tabwire.contract.errors import Reason, Refusal, changed
@@ -100,10 +100,10 @@ class Composer:
             if step == "file_input":
                 await page.locator(self._selectors[step]).first.set_input_files(file, timeout=ms)
                 return
-            await page.locator(self._selectors[step]).first.click(timeout=ms)
+            await self._really_click(page.locator(self._selectors[step]).first)
             step = "upload_item"
             async with page.expect_file_chooser(timeout=ms) as chooser:
-                await page.locator(self._selectors[step]).first.click(timeout=ms)
+                await self._really_click(page.locator(self._selectors[step]).first)
             await (await chooser.value).set_files(file)
         except Error:
             if self._tab.lost:
@@ -116,7 +116,12 @@ class Composer:
         element = (await self._tab.page.evaluate_handle(_SCRIPT, argument)).as_element()
         if not element:
             raise (changed(name, f"the page's menu does not offer '{labels[0]}'") if labels else self._nothing_at(name))
-        await element.click()
+        await self._really_click(element)
+
+    async def _really_click(self, target: ElementHandle | Locator) -> None:
+        # A click waits for its target to hold still over two frames, and a tab behind another draws one a second.
+        await self._tab.page.bring_to_front()
+        await target.click(timeout=self._seconds * 1000)
 
     async def _step(self, step: str, **arguments: object) -> str | None:
         argument = self._common | arguments | {"step": step}

@@ -11,7 +11,7 @@ from tabwire.cli.progress import Progress
 from tabwire.cli.terminal import Parser, complain, scope_of, tell, write_json, write_text
 from tabwire.contract.append_only import AppendOnly
 from tabwire.contract.text import decode_text
-from tabwire.daemon.client import Connection
+from tabwire.daemon.client import Connection, DaemonUnavailable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -40,7 +40,10 @@ def ask(parser: Parser, arguments: list[str]) -> int:
         text = options.text.encode().decode() if data is None else decode_text(data)
     except UnicodeError:
         return complain("The prompt is not Unicode text. Save it as UTF-8. Nothing was sent.", 2)
-    return _converse(options, text)
+    try:
+        return _converse(options, text)
+    except DaemonUnavailable as error:
+        return complain(f"{error} Nothing was sent.", 3)
 
 
 def _converse(options: Namespace, text: str) -> int:
@@ -60,8 +63,8 @@ def _converse(options: Namespace, text: str) -> int:
     }
     if options.session is None:
         tell(f"Session: {session}")
-    screen = None if options.json else _Screen()
     daemon = Connection.open("stdio")
+    screen = None if options.json else _Screen()
     daemon.send({"id": "1", "method": "send", "params": scope_of(options) | params})
 
     def cancel(*_: object) -> None:

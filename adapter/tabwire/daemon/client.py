@@ -51,7 +51,7 @@ def dial(home: str, dialect: str, options: dict[str, object], *, start: bool = T
             from tabwire.daemon.launch import LOG, launch
 
             if starts == _STARTS:
-                raise DaemonUnavailable(f"The daemon does not start. See {os.path.join(home, LOG)}")
+                raise DaemonUnavailable(f"The daemon does not start. See {os.path.join(home, LOG)} for why.")
             if launch(home, path):
                 starts += 1
             else:

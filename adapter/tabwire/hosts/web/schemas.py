@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
+import regex
 from jsonschema import Draft202012Validator, SchemaError, ValidationError, validators
 from jsonschema.exceptions import best_match
 from referencing import Registry, Specification
@@ -17,6 +18,8 @@ from tabwire.hosts.web.failures import bad_request
 # Without a registry of its own, jsonschema opens whatever URL a `$ref` holds.
 _NOTHING_REMOTE: Registry[Any] = Registry()
 _PROBLEM_LENGTH = 300
+# A pattern that backtracks without end would hold up every turn in the daemon.
+_PATTERN_SECONDS = 0.5
 
 
 class Schema:
@@ -33,7 +36,7 @@ class Schema:
     def problem(self, value: object) -> str | None:
         try:
             error = best_match(self._validator.iter_errors(value))
-        except (Unresolvable, RecursionError, re.error, OverflowError):
+        except (Unresolvable, RecursionError, re.error, OverflowError, TimeoutError):
             return "the schema cannot be applied to it"
         return f"at {error.json_path}, {error.message}"[:_PROBLEM_LENGTH] if error else None
 
@@ -63,9 +66,9 @@ def _require_resolvable(resource: SchemaResource, resolver: Any) -> None:
 
 
 def _pattern(validator: object, pattern: str, value: object, schema: object) -> Iterator[ValidationError]:
-    r"""Patterns are written for JavaScript. One that Python cannot read, like `\p{L}`, is the caller's to check."""
+    """Patterns are written for JavaScript. One that cannot be read here is the caller's to check."""
     try:
-        if isinstance(value, str) and not re.search(pattern, value):
+        if isinstance(value, str) and not regex.search(pattern, value, timeout=_PATTERN_SECONDS):
             yield ValidationError(f"{value!r} does not match {pattern!r}")
-    except re.error:
+    except regex.error:
         return
