@@ -32,6 +32,17 @@ def test_a_turn_by_hand_is_followed_without_a_branch(world, site):
     assert [message["parent"] for message in messages[1:]] == [message["id"] for message in messages[:-1]]
 
 
+def test_a_history_that_lags_causes_no_loss_no_branch_and_no_false_delete(world, site):
+    for text, session in (("A", "s"), ("B", "s"), ("C", "s"), ("D", "other")):
+        site.next(storeAfterMs=700)
+        assert world.ask(site, text, session).outcome == WHOLE
+
+    assert [row["status"] for row in world.delete("other")["sessions"]] == ["remote_deleted"]
+    assert site.asked() == [["A", "B", "C"]]
+    messages = site.conversations()[0]["messages"]
+    assert [message["parent"] for message in messages[1:]] == [message["id"] for message in messages[:-1]]
+
+
 def test_history_is_the_conversation_as_the_site_has_it(world, site):
     a = world.ask(site, "A")
     site.post(f"conversations/{a['remoteConversationId']}/messages", text="by hand")

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 
+from crash.driver import by_guest
 from harness import SITES
 
 ON_THE_SITE = {"sent": True, "acknowledged": True, "unsent": False, "queued": False}
@@ -14,21 +15,26 @@ def broken_promises(driver):
     asked = {
         name: [said["text"] for said in chat["messages"] if said["role"] == "user"] for name, chat in chats.items()
     }
-    copies = Counter(text for texts in asked.values() for text in texts)
+    guests = {name for name, chat in chats.items() if by_guest(chat)}
+    copies = Counter(text for name, texts in asked.items() for text in texts if name not in guests)
+    as_guest = {text for name in guests for text in asked[name]} - copies.keys()
+    driver.counts["sent as a guest"] = len(guests)
     return [
-        *_sent_once(driver, copies),
-        *_one_conversation(driver, chats, asked),
+        *_sent_once(driver, copies, as_guest),
+        *_one_conversation(driver, chats, {name: texts for name, texts in asked.items() if name not in guests}),
         *_deleted(driver, chats, asked),
         *(f"Chrome {process.pid} was left running" for process in world.chromes()),
     ]
 
 
-def _sent_once(driver, copies):
+def _sent_once(driver, copies, as_guest):
     for message in driver.messages:
         statuses = [status for status, _ in message.outcomes]
         if copies[message.text] > 1:
             yield f"{message.text} was sent {copies[message.text]} times"
-        if "confirmed_sent" in statuses and not copies[message.text]:
+        if message.text in as_guest and message.answered:
+            yield f"{message.text} got a guest's answer"
+        if "confirmed_sent" in statuses and not copies[message.text] and message.text not in as_guest:
             yield f"{message.text} was confirmed, but is not on the site"
         if any(held for _, held in message.outcomes) or (
             statuses[-1] == "rejected_before_send" and copies[message.text]
@@ -37,7 +43,8 @@ def _sent_once(driver, copies):
         if statuses[-1] in (None, "delivery_unknown") and message.owner not in driver.deleted:
             yield f"{message.text} is still unknown, although the site can be read"
     for run in driver.world.rows("SELECT send_request_id AS text, state FROM ai_runtime_runs"):
-        if ON_THE_SITE.get(run["state"], bool(copies[run["text"]])) != bool(copies[run["text"]]):
+        held = bool(copies[run["text"]])
+        if ON_THE_SITE.get(run["state"], held) != held and run["text"] not in as_guest:
             yield f"{run['text']} is stored as {run['state']}, but the site has it {copies[run['text']]} times"
 
 
@@ -66,7 +73,8 @@ def _one_conversation(driver, chats, asked):
 def _deleted(driver, chats, asked):
     for row in driver.world.rows("SELECT * FROM ai_external_conversation_bindings WHERE deleted_at IS NOT NULL"):
         name = row["remote_conversation_id"]
-        if row["status"] != "remote_deleted" or not chats[name]["deleted"]:
+        right = ("remote_delete_failed", False) if by_guest(chats[name]) else ("remote_deleted", True)
+        if (row["status"], chats[name]["deleted"]) != right:
             yield f"conversation {name} is {row['status']}, and on the site deleted is {chats[name]['deleted']}"
     for name, text in driver.by_hand.items():
         if chats[name]["deleted"] or asked[name] != [text]:

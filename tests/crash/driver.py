@@ -23,6 +23,12 @@ VICTIMS = ("subprocess", "daemon", "chrome")
 STEPS = ("queued", "armed", "sending", "acknowledged")
 CUTS = ("cut_before_headers", "cut_before_ack", "cut_mid_answer", "cut_unstored")
 REPEATS = 5
+SIGNED_OUT_SECONDS = 1
+
+
+def by_guest(chat):
+    """A sign-out can fall between the check and the send. Such a chat is in no account, and nobody can read it."""
+    return chat["account"] == "guest"
 
 
 @dataclass
@@ -36,6 +42,7 @@ class Message:
     number: int
     # What each attempt was told, with whether the site held the message just after.
     outcomes: list[tuple[str | None, bool]] = field(default_factory=list)
+    answered: bool = False
 
     @property
     def owner(self):
@@ -95,6 +102,8 @@ class Driver:
 
     def _mend(self, trouble, name):
         if trouble == "signed out":
+            # Nobody signs in again faster than this.
+            time.sleep(SIGNED_OUT_SECONDS)
             self.world[name].post("account", id=self._accounts[name])
         elif trouble in ("deletes fail", "deletes lie"):
             self.world[name].post("deletes", fault=None)
@@ -120,12 +129,11 @@ class Driver:
     def _attempt(self, message, kill):
         options = ["--session", message.session, "--user", message.user, "--request-id", message.text, "--json"]
         lines = self._command(["ask", message.site, message.text, *options], kill, message.text).split(b"\n")[:-1]
-        status = next((event["data"]["status"] for event in map(json.loads, lines) if "status" in event["data"]), None)
-        held = status == "rejected_before_send" and any(
-            message.text == said["text"]
-            for chat in self.world[message.site].conversations()
-            for said in chat["messages"]
-        )
+        result = next((event["data"] for event in map(json.loads, lines) if "status" in event["data"]), {})
+        status = result.get("status")
+        message.answered |= bool(result.get("text"))
+        chats = self.world[message.site].conversations() if status == "rejected_before_send" else []
+        held = any(said["text"] == message.text for chat in chats if not by_guest(chat) for said in chat["messages"])
         message.outcomes.append((status, held))
         return status
 

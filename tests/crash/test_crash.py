@@ -1,4 +1,4 @@
-"""A long run: TABWIRE_CRASH_OPERATIONS=1000 ./run test tests/crash -k kept -n 0 -s --timeout 0"""
+"""The long run is described in docs/testing.md."""
 
 import os
 import shutil

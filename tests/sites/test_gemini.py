@@ -2,6 +2,7 @@
 
 import pytest
 
+from harness.standins import eventually
 from harness.world import WHOLE, refused
 
 TOKENS = ["See ", "**bo", "ld** ", "https://exam", "ple.org/a ", "你好😊\n", "```py\n", "x = 1\n", "```", "\nEnd."]
@@ -56,3 +57,20 @@ def test_the_binding_follows_the_account_and_not_its_position(world, gemini):
 
     assert world.ask(gemini, "B").outcome == WHOLE
     assert gemini.asked() == [["A", "B"]]
+
+
+def test_a_sign_out_between_the_check_and_the_send_gives_no_answer_and_no_false_delete(world, gemini):
+    world.ask(gemini, "warm", "other")
+    opened = len(gemini.requests("processSession"))
+    gemini.options(latencyMs=1500)
+    turn = world.send(gemini, "A")
+    eventually(lambda: any("count=0" in call["body"] for call in gemini.requests("processSession")[opened:]))
+    owner = gemini.sign_in(None)
+    gemini.options(latencyMs=0)
+
+    assert (turn.outcome, turn["text"], turn.shown) == (("confirmed_sent", None, "login_required"), "", "")
+    assert gemini.conversations()[-1]["account"] == "guest"
+
+    gemini.sign_in(owner)
+    [row] = world.delete()["sessions"]
+    assert (row["status"], "login may have changed" in row["message"]) == ("remote_delete_failed", True)

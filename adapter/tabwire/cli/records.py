@@ -34,7 +34,7 @@ def _show_sessions(options: Namespace, method: str, if_none: str = "No sessions.
     _show(options, rows, columns, if_none)
     for row in rows:
         if "message" in row:
-            tell(f"{row['sessionId']}: the remote delete has failed, and will be retried. {row['message']}")
+            tell(f"{row['sessionId']}: the remote delete failed, and is retried while that can help. {row['message']}")
     return 0
 
 

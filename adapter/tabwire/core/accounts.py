@@ -10,13 +10,16 @@ from pathlib import Path
 from tabwire.browser.chrome import Chrome
 from tabwire.contract.errors import Reason, Refusal
 from tabwire.contract.profile import Profile
-from tabwire.core.tabs import Tabs
+from tabwire.core.tabs import Tabs, read_conversation
 from tabwire.sites.catalog import SITES
-from tabwire.sites.protocol import Outgoing, Site
-from tabwire.store.rows import AccountState
+from tabwire.sites.protocol import Driver, Identity, Outgoing, Site, Transcript
+from tabwire.store.rows import AccountState, Binding
 from tabwire.store.store import Store
 
 HOUR = 3600
+# A stored turn reaches the history up to about a second after the site has answered.
+LAG_SECONDS = 2.0
+_LAG_PAUSE = 0.2
 _SET_ASIDE_SECONDS = 7 * 24 * HOUR
 _NEEDS_A_PERSON = (Reason.VERIFICATION_REQUIRED, Reason.ACCOUNT_RESTRICTED)
 
@@ -40,6 +43,24 @@ class Account:
         self.last_failed_response: bytes | None = None
         self._releases = deque(releases)
         self._store = store
+        # By conversation: its newest answer's id, and until when the history may not show that yet.
+        self._lagging: dict[str, tuple[str | None, float]] = {}
+
+    def answered(self, conversation_id: str, reply_id: str | None) -> None:
+        now = time.monotonic()
+        self._lagging = {name: lag for name, lag in self._lagging.items() if lag[1] > now}
+        self._lagging[conversation_id] = reply_id, now + LAG_SECONDS
+
+    async def read(self, driver: Driver, binding: Binding, last: int | None) -> tuple[Identity, Transcript | None]:
+        """A bound conversation, once the history has caught up. Too soon, it would seem gone or a turn short."""
+        name = binding.remote_conversation_id
+        reply_id, until = self._lagging.get(name, (None, 0))
+        while True:
+            late = time.monotonic() > until
+            identity, transcript = await read_conversation(driver, binding.remote_account_id, name, last)
+            if late or (transcript and reply_id in (None, *(message.id for message in transcript.messages))):
+                return identity, transcript
+            await asyncio.sleep(_LAG_PAUSE)
 
     def require_able_to_send(self) -> None:
         state = self.state

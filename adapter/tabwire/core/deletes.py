@@ -27,6 +27,16 @@ from tabwire.store.store import Store
 log = structlog.get_logger()
 Emit = Callable[[Event], None]
 _READ_BACK_PAUSES = (0, 0.3, 0.7)
+_LOOKS_ELSEWHERE = 3
+
+
+class _Elsewhere(Refusal):
+    def __init__(self) -> None:
+        super().__init__(
+            Reason.BINDING_CONFLICT,
+            "This account does not have the conversation, but the login may have changed as it was made. "
+            "If another account has it, delete it there by hand.",
+        )
 
 
 def back_off(failures: int) -> float:
@@ -94,7 +104,7 @@ class Deletes:
                     if account.state.pause_reason and not asked:
                         account.require_able_to_send()
                     # A conversation that was found missing has been read back already.
-                    if "missing_at" not in current.metadata:
+                    if "missing_at" not in current.metadata or not current.confirmed:
                         await self._remove(current, profile, account, emit)
                     await self._store.bindings.mark_deleted(current)
                     log.info("Conversation deleted", conversation_id=binding.remote_conversation_id)
@@ -102,7 +112,9 @@ class Deletes:
         except Exception as error:
             refusal = as_refusal(error)
             failure = Refusal(refusal.reason, explain(refusal, profile) if profile else refusal.message)
-            retry_at = time.time() + back_off(binding.metadata.get("attempts", 0))
+            attempts = binding.metadata.get("attempts", 0)
+            hopeless = isinstance(error, _Elsewhere) and attempts >= _LOOKS_ELSEWHERE
+            retry_at = None if hopeless else time.time() + back_off(attempts)
             await self._store.bindings.mark_delete_failed(binding, failure, retry_at)
             log.warning("Remote delete failed", conversation_id=binding.remote_conversation_id, reason=failure.reason)
             emit(DeleteFailed(**_about(binding), reason=failure.reason, message=failure.message))
@@ -126,17 +138,17 @@ class Deletes:
     async def _remove(self, binding: Binding, profile: Profile, account: Account, emit: Emit) -> None:
         name = binding.remote_conversation_id
 
-        async def exists(driver: Driver) -> bool:
-            return (await read_conversation(driver, binding.remote_account_id, name, 1))[1] is not None
-
         async def delete(driver: Driver) -> None:
-            if not await exists(driver):
-                return
+            if not (await account.read(driver, binding, 1))[1]:
+                if binding.confirmed:
+                    return
+                raise _Elsewhere
+            await self._store.bindings.confirm(binding.provider, name)
             account.last_delete = time.time()
             await driver.delete(name)
             for pause in _READ_BACK_PAUSES:
                 await asyncio.sleep(pause)
-                if not await exists(driver):
+                if not (await read_conversation(driver, binding.remote_account_id, name, 1))[1]:
                     return
             raise Refusal(Reason.SITE_ERROR, "The site reported the delete as done, but still has the conversation.")
 

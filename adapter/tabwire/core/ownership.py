@@ -97,8 +97,7 @@ async def quoted_text(turn: Turn, binding: Binding | None, message_id: str) -> s
     """A quote that cannot be resolved is refused, never sent as plain text."""
     if binding:
         _, transcript = await turn.account.tabs.call(
-            turn.profile,
-            lambda driver: read_conversation(driver, binding.remote_account_id, binding.remote_conversation_id, None),
+            turn.profile, lambda driver: turn.account.read(driver, binding, None)
         )
         if transcript is None:
             raise await gone(turn, binding)

@@ -6,11 +6,11 @@ from typing import Any
 
 from tabwire.contract.errors import Reason, Refusal
 from tabwire.contract.events import Waiting
+from tabwire.core.accounts import LAG_SECONDS
 from tabwire.core.gate import Gate
 from tabwire.core.ownership import gone
 from tabwire.core.prompt import digest
-from tabwire.core.settling import LAG_SECONDS
-from tabwire.core.tabs import Seat, as_account, may_be_stale, read_conversation
+from tabwire.core.tabs import Seat, as_account, may_be_stale
 from tabwire.core.turn import Turn
 from tabwire.sites.protocol import Identity, Outgoing, Route, Transcript
 from tabwire.store.rows import Binding, Evidence
@@ -50,9 +50,11 @@ async def _check(
     """Signed in, as the right account, with the conversation still there and the page up to date with it."""
     driver, before, earlier = seat.driver, None, list[str]()
     if binding:
-        identity, before = await read_conversation(driver, binding.remote_account_id, binding.remote_conversation_id, 2)
+        identity, before = await turn.account.read(driver, binding, 2)
         if before is None:
             raise await gone(turn, binding)
+        if not binding.confirmed:
+            await turn.store.bindings.confirm(binding.provider, binding.remote_conversation_id)
     else:
         identity, earlier = await as_account(driver, turn.account.state.login_account_id, driver.recent())
     last_id = before.last_id if before else None

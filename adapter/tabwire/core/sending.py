@@ -1,22 +1,25 @@
 """A turn, from its place at the head of the queue to its outcome."""
 
+import asyncio
 import time
 from dataclasses import dataclass
 from pathlib import Path
 
 from tabwire.browser.composer import Upload
-from tabwire.contract.errors import Refusal
+from tabwire.contract.errors import Reason, Refusal
 from tabwire.contract.events import Finish, Waiting
 from tabwire.contract.requests import Send
 from tabwire.core import prompt
+from tabwire.core.accounts import LAG_SECONDS
 from tabwire.core.faults import as_refusal
 from tabwire.core.gate import Gate
 from tabwire.core.media import save_images
 from tabwire.core.ownership import binding_for, quoted_text
 from tabwire.core.preparing import prepare
 from tabwire.core.recovery import Recovery
-from tabwire.core.settling import LAG_SECONDS, settle
+from tabwire.core.settling import settle
 from tabwire.core.streaming import await_release, stream
+from tabwire.core.tabs import require_account
 from tabwire.core.turn import Turn
 from tabwire.sites.protocol import Outgoing
 from tabwire.sites.reply import Reply
@@ -34,6 +37,7 @@ class Sending:
     recovery: Recovery
     media: Path
     system_digest: str | None = None
+    _confirming: asyncio.Task[Refusal | None] | None = None
 
     async def run(self) -> None:
         turn, account = self.turn, self.turn.account
@@ -111,17 +115,36 @@ class Sending:
         await turn.move_to(RunState.ARMED)
         gate.expecting = True
 
-    async def _acknowledged(self, gate: Gate) -> None:
-        """A blank tab is now the conversation's; another is loaded, so that the next new session finds one."""
-        tabs, conversation = self.turn.account.tabs, self.turn.run.remote_conversation_id
-        if gate.route.uses_composer and conversation and gate.route.outgoing.conversation_id is None:
+    def _acknowledged(self, gate: Gate) -> None:
+        conversation = self.turn.run.remote_conversation_id
+        if conversation and gate.route.outgoing.conversation_id is None:
+            self._confirming = asyncio.create_task(self._confirm(gate, conversation))
+
+    async def _confirm(self, gate: Gate, conversation: str) -> Refusal | None:
+        """Check the account again, beside the stream: had it just changed, a guest or another would have answered."""
+        turn, tabs = self.turn, self.turn.account.tabs
+        if gate.route.uses_composer:
             tabs.pool.rename(gate.seat, conversation)
-            tabs.load(self.turn.profile, None)
+        try:
+            require_account(await gate.seat.driver.identity(), gate.seat.account_id)
+            await turn.store.bindings.confirm(turn.run.provider, conversation)
+        except Refusal as refusal:
+            return refusal if refusal.reason in (Reason.LOGIN_REQUIRED, Reason.PAGE_IDENTITY_MISMATCH) else None
+        if gate.route.uses_composer:
+            # The next new session then finds a blank tab.
+            tabs.load(turn.profile, None)
+        return None
 
     async def _resolve(self, gate: Gate) -> None:
         """Decide what became of the message, from the site's history if the stream has not said."""
         turn, reply, seat = self.turn, self.turn.reply, gate.seat
+        if self._confirming and (doubt := await self._confirming):
+            # The history gives the answer later, if it was this account's after all.
+            reply.replace("")
+            reply.finish, reply.error, reply.images = None, doubt, []
         clean = reply.ack and reply.finish and not reply.disputed
+        if reply.ack and turn.run.remote_conversation_id:
+            turn.account.answered(turn.run.remote_conversation_id, reply.reply_id if clean else None)
         if gate.route.uses_composer:
             seat.head, seat.turns = reply.reply_id, seat.turns + 1
             well = clean and not reply.error and turn.run.remote_conversation_id and reply.reply_id

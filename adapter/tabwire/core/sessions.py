@@ -10,7 +10,6 @@ from tabwire.core.accounts import Accounts
 from tabwire.core.advice import advised, explain
 from tabwire.core.ownership import adoptable, taken
 from tabwire.core.profiles import Profiles
-from tabwire.core.tabs import read_conversation
 from tabwire.core.turn import STATUS
 from tabwire.core.turns import Turns
 from tabwire.store.rows import Binding, Session
@@ -94,12 +93,10 @@ class SessionBook:
     async def _read(self, binding: Binding) -> list[HistoryMessage] | str:
         """The messages, or why they cannot be had."""
         profile, transcript = self._profiles.get(binding.profile), None
-        account, name = await self._accounts.of(profile), binding.remote_conversation_id
+        account = await self._accounts.of(profile)
         if binding.status is BindingStatus.ACTIVE:
             try:
-                _, transcript = await account.tabs.call(
-                    profile, lambda driver: read_conversation(driver, binding.remote_account_id, name, None)
-                )
+                _, transcript = await account.tabs.call(profile, lambda driver: account.read(driver, binding, None))
             except Refusal as refusal:
                 return explain(refusal, profile)
         if transcript is None:

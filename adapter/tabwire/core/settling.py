@@ -13,8 +13,6 @@ from tabwire.core.turn import Turn
 from tabwire.sites.reply import Ack
 from tabwire.store.rows import RunState
 
-# A stored turn reaches the history up to about a second after the site has answered.
-LAG_SECONDS = 2.0
 _READ_ATTEMPTS = 3
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.2, 3.0
 
@@ -67,6 +65,7 @@ class _Settling:
                 turn.reply.error = None
             if not acknowledged:
                 await turn.acknowledge(Ack(finding.conversation_id, finding.question.id, finding.first))
+            await turn.store.bindings.confirm(turn.run.provider, finding.conversation_id)
             await self._take_answer(finding, overdue=overdue)
         elif finding is NotFound.UNCERTAIN:
             turn.settle_as(RunState.SENT if acknowledged else RunState.UNDECIDED)

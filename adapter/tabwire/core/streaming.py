@@ -1,7 +1,7 @@
 """From the press of the send button to the end of the stream."""
 
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from contextlib import suppress
 
 from tabwire.browser.tab import TabLost
@@ -26,7 +26,7 @@ async def await_release(turn: Turn, gate: Gate) -> None:
         await turn.wait_for_news(left)
 
 
-async def stream(turn: Turn, gate: Gate, acknowledged: Callable[[], Awaitable[None]]) -> None:
+async def stream(turn: Turn, gate: Gate, acknowledged: Callable[[], None]) -> None:
     """Publish the answer as it comes. Returns when no more can be expected, for whatever reason."""
     reply, profile = turn.reply, turn.profile
     limits = {"turn": time.monotonic() + profile.turn_seconds}
@@ -38,7 +38,7 @@ async def stream(turn: Turn, gate: Gate, acknowledged: Callable[[], Awaitable[No
                 turn.publish()
             await turn.acknowledge(reply.ack or Ack(None, None))
             turn.publish()
-            await acknowledged()
+            acknowledged()
             continue
         turn.publish()
         if reply.over:

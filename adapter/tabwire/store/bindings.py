@@ -21,9 +21,9 @@ async def claim(execute: Statements, session_ref: int, epoch: int | None, remote
     rows = await execute(
         f"""INSERT INTO {TABLE} (session_ref, user_id, workspace_id, mnote_session_id, acp_session_id, agent_id,
                 profile, provider, remote_conversation_id, remote_url, remote_account_id, origin,
-                status, deleted_at, retry_at, superseded_at, created_at, updated_at)
+                confirmed, status, deleted_at, retry_at, superseded_at, created_at, updated_at)
             SELECT id, user_id, workspace_id, mnote_session_id, acp_session_id, agent_id,
-                :profile, :provider, :conversation_id, :url, :account_id, :origin,
+                :profile, :provider, :conversation_id, :url, :account_id, :origin, :origin = 'adopted',
                 iif(deleted_at IS NULL, 'active', 'local_deleted'), deleted_at,
                 iif(deleted_at IS NOT NULL AND :origin = 'created', 0, NULL),
                 iif(epoch IS :epoch AND NOT EXISTS (
@@ -98,13 +98,19 @@ class Bindings:
             await audit.note(execute, session.id, "session.rebound")
         return True
 
+    async def confirm(self, provider: str, conversation_id: str) -> None:
+        await self._database.execute(
+            f"UPDATE {TABLE} SET confirmed = 1 WHERE provider = ? AND remote_conversation_id = ? AND NOT confirmed",
+            (provider, conversation_id),
+        )
+
     async def mark_missing(self, binding: Binding) -> None:
         await self._move(binding, BindingStatus.REMOTE_MISSING, {"missing_at": now()}, None, "status = 'active'")
 
     async def mark_deleted(self, binding: Binding) -> None:
         await self._move(binding, BindingStatus.REMOTE_DELETED, {"failure": None}, None, "retry_at IS NOT NULL")
 
-    async def mark_delete_failed(self, binding: Binding, refusal: Refusal, retry_at: float) -> None:
+    async def mark_delete_failed(self, binding: Binding, refusal: Refusal, retry_at: float | None) -> None:
         metadata = {
             "failure": {"code": refusal.reason, "summary": refusal.message, "time": now()},
             "attempts": binding.metadata.get("attempts", 0) + 1,

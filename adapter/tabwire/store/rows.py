@@ -56,6 +56,7 @@ class Binding:
     remote_conversation_id: str
     remote_url: str
     remote_account_id: str
+    confirmed: bool
     origin: str
     status: BindingStatus
     metadata: dict[str, Any]

@@ -31,6 +31,8 @@ CREATE TABLE ai_external_conversation_bindings (
     remote_conversation_id TEXT NOT NULL CHECK (remote_conversation_id <> ''),
     remote_url TEXT NOT NULL,
     remote_account_id TEXT NOT NULL,
+    -- The conversation is known to be that account's: the login can change between its check and the send.
+    confirmed INTEGER NOT NULL,
     origin TEXT NOT NULL CHECK (origin IN ('created', 'adopted')),
     status TEXT NOT NULL CHECK (
         status IN ('active', 'remote_missing', 'local_deleted', 'remote_deleted', 'remote_delete_failed')
