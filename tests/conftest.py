@@ -1,9 +1,11 @@
 """`world` is a daemon that tests share while it stays clean; `fresh` is one of the test's own."""
 
 import asyncio
+import os
 import shutil
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
@@ -13,11 +15,17 @@ import pytest
 from harness import SITES
 from harness.standins import StandIns
 from harness.world import World
+from tabwire.browser.desktop import find_chrome
+from tabwire.contract.errors import Refusal
 
 hypothesis.settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(hypothesis.HealthCheck)
 )
 hypothesis.settings.load_profile("seeded")
+
+# Some tests use a throwaway HOME, from which a browser in the real one would not be found.
+with suppress(Refusal):
+    os.environ["TABWIRE_CHROME"] = find_chrome()
 
 
 @pytest.fixture(scope="session")

@@ -35,6 +35,7 @@ class Program:
             "PATH": install.PATH,
             "HOME": str(home),
             "LANG": "C.UTF-8",
+            "TABWIRE_CHROME": os.environ.get("TABWIRE_CHROME", ""),
             "NODE_COMPILE_CACHE": str(install.ROOT / "compiled"),
             **OFFLINE,
             **(env or {}),

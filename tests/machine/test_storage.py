@@ -23,32 +23,32 @@ def free_the_disk(daemon):
 
 
 @on_linux
-def test_with_a_full_disk_nothing_is_sent_or_deleted(world):
-    site = world["doubao"]
-    world.ask(site, "A")
-    fill_the_disk(daemon := world.daemon())
+def test_with_a_full_disk_nothing_is_sent_or_deleted(fresh):
+    site = fresh["doubao"]
+    fresh.ask(site, "A")
+    fill_the_disk(daemon := fresh.daemon())
 
-    assert world.ask(site, "B", sendRequestId="k").outcome == refused("storage_error")
-    assert world.delete()["reason"] == "storage_error"
+    assert fresh.ask(site, "B", sendRequestId="k").outcome == refused("storage_error")
+    assert fresh.delete()["reason"] == "storage_error"
     assert site.asked() == [["A"]]
 
     free_the_disk(daemon)
-    assert world.ask(site, "B", sendRequestId="k").outcome == WHOLE
+    assert fresh.ask(site, "B", sendRequestId="k").outcome == WHOLE
     assert site.asked() == [["A", "B"]]
 
 
 @on_linux
-def test_a_disk_that_fills_during_a_turn_loses_neither_the_answer_nor_the_binding(world):
-    site, daemon = world["deepseek"], world.daemon()
+def test_a_disk_that_fills_during_a_turn_loses_neither_the_answer_nor_the_binding(fresh):
+    site, daemon = fresh["deepseek"], fresh.daemon()
     site.next(tokens=["word "] * 30, tokenDelayMs=40)
-    turn = world.send(site, "A", sendRequestId="k").until("text.delta")
+    turn = fresh.send(site, "A", sendRequestId="k").until("text.delta")
 
     fill_the_disk(daemon)
     assert (turn.outcome, turn["text"]) == (("confirmed_sent", "complete", "storage_error"), "word " * 30)
 
     free_the_disk(daemon)
-    assert world.ask(site, "A", sendRequestId="k")["text"] == "word " * 30
-    assert world.ask(site, "B").outcome == WHOLE
+    assert fresh.ask(site, "A", sendRequestId="k")["text"] == "word " * 30
+    assert fresh.ask(site, "B").outcome == WHOLE
     assert site.asked() == [["A", "B"]]
 
 
