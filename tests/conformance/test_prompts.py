@@ -5,6 +5,7 @@ from base64 import b64encode
 import pytest
 
 from harness import ROOT, require
+from harness.samples import PNG
 from harness.world import WHOLE, refused
 from tabwire.sites.catalog import site_named
 
@@ -96,12 +97,6 @@ def test_a_quote_goes_before_the_message(world, site):
         assert world.ask(site, "x", replyToMessageId=bad).outcome == refused("invalid_request")
     assert world.ask(site, "x", "new", replyToMessageId=elsewhere["messageId"]).outcome == refused("invalid_request")
     assert site.asked() == [["A", "> two\n>\n> lines\n\nwhy?"], ["B"]]
-
-
-PNG = bytes.fromhex(
-    "89504e470d0a1a0a0000000d49484452000000010000000108060000001f15c489"
-    "0000000b49444154789c6360000200000500017a5eab3f0000000049454e44ae426082"
-)
 
 
 def test_an_image_and_a_document_go_through_the_file_input(world, site, tmp_path):

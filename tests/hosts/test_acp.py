@@ -5,8 +5,8 @@ from contextlib import ExitStack, closing
 
 import pytest
 
+from harness.samples import PDF, PNG
 from hosts.rpc import Rpc
-from hosts.samples import PDF, PNG
 from tabwire.contract.append_only import WITHDRAWN
 
 NOT_FOUND, INVALID, INTERNAL, NOT_TO_BE_RETRIED = -32002, -32602, -32603, -32050

@@ -8,11 +8,11 @@ from uuid import uuid4
 import pytest
 
 from harness import SITES
+from harness.samples import PDF, PNG
 from harness.standins import eventually
 from harness.world import TABWIRE
 from hosts.chat import Chat, text_of
 from hosts.programs import OpenClaw
-from hosts.samples import PDF, PNG
 
 pytestmark = [pytest.mark.timeout(400), pytest.mark.xdist_group("openclaw")]
 # OpenClaw names its memory files with a model call on the side, when this is on.

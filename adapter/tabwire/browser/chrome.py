@@ -52,10 +52,6 @@ class Chrome:
         self._running = AsyncExitStack()
         self._lock = asyncio.Lock()
 
-    @property
-    def running(self) -> bool:
-        return self._context is not None
-
     def require_not_lent(self) -> None:
         if self.lent:
             raise Refusal(

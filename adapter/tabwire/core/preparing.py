@@ -1,12 +1,10 @@
 """Getting a page ready to send: one round of checks, made while the composer fills."""
 
 import asyncio
-import time
 from typing import Any
 
 from tabwire.contract.errors import Reason, Refusal
 from tabwire.contract.events import Waiting
-from tabwire.core.accounts import LAG_SECONDS
 from tabwire.core.gate import Gate
 from tabwire.core.ownership import gone
 from tabwire.core.prompt import digest
@@ -62,13 +60,9 @@ async def _check(
         raise Refusal(Reason.PAGE_NOT_FOUND, "The page is behind the site.")
     seat.account_id = identity.account_id
     await _note(turn, identity)
-    now = time.time()
     turn.run.evidence = Evidence(
         account_id=identity.account_id,
         digest=digest(outgoing.text),
-        system_digest=None,
-        armed_at=now,
-        doubt_until=now + LAG_SECONDS,
         conversation_id=outgoing.conversation_id,
         after_message_id=last_id,
         earlier_conversations=earlier,

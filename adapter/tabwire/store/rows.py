@@ -91,10 +91,11 @@ class Evidence:
 
     account_id: str
     digest: str
-    system_digest: str | None
-    armed_at: float
+    # These three are set when the turn is armed, which is before the evidence is first stored.
+    system_digest: str | None = None
+    armed_at: float = 0
     # Before this time, a message that is not in the history may still be on its way there.
-    doubt_until: float
+    doubt_until: float = 0
     conversation_id: str | None = None
     after_message_id: str | None = None
     earlier_conversations: list[str] = field(default_factory=list)
