@@ -32,13 +32,14 @@ def is_gone(process):
         return True
 
 
-def _running(matches):
-    found = []
-    for process in psutil.process_iter():
+def _running(matches, among=None):
+    """A child shows its parent's command line until it starts its own program, so such children are left out."""
+    parents = {}
+    for process in psutil.process_iter() if among is None else among:
         with suppress(psutil.Error):
             if matches(" ".join(process.cmdline())):
-                found.append(process)
-    return found
+                parents[process] = process.ppid()
+    return [process for process, parent in parents.items() if parent not in {other.pid for other in parents}]
 
 
 class World:
@@ -130,6 +131,14 @@ class World:
     def chromes(self):
         """The main process of each browser that runs on this state directory."""
         return _running(lambda line: f"--user-data-dir={self.home}/" in line and "--type=" not in line)
+
+    def helpers(self, kind):
+        """The daemon's `driver` (Playwright's) or its browser's `renderer` processes."""
+        mark, found = {"driver": "run-driver", "renderer": "--type=renderer"}[kind], []
+        for daemon in self.daemons():
+            with suppress(psutil.Error):
+                found += _running(lambda line: mark in line, daemon.children(recursive=True))
+        return found
 
     def kill(self, process):
         process.kill()
