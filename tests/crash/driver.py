@@ -19,7 +19,7 @@ from harness import SITES
 from harness.world import TABWIRE
 
 USERS = ("u1", "u2", "u3")
-VICTIMS = ("subprocess", "daemon", "chrome")
+VICTIMS = ("subprocess", "daemon", "chrome", "driver", "renderer")
 STEPS = ("queued", "armed", "sending", "acknowledged")
 CUTS = ("cut_before_headers", "cut_before_ack", "cut_mid_answer", "cut_unstored")
 REPEATS = 5
@@ -161,14 +161,15 @@ class Driver:
             time.sleep(when)
         else:
             self._await_state(process, request_id, STEPS[0])
-        targets = {"subprocess": lambda: [process], "daemon": self.world.daemons, "chrome": self.world.chromes}[
-            victim
-        ]()
+        finders = {"subprocess": lambda: [process], "daemon": self.world.daemons, "chrome": self.world.chromes}
+        targets = finders[victim]() if victim in finders else self.world.helpers(victim)
         state = self._await_state(process, request_id, when) if when in STEPS else "a random moment"
+        killed = False
         for target in targets if process.poll() is None else ():
             with suppress(psutil.NoSuchProcess):
                 target.kill()
-                self.counts.update(["kills", f"kills of the {victim}", f"kills at: {state}"])
+                killed = True
+        self.counts.update(["kills", f"kills of the {victim}", f"kills at: {state}"] if killed else [])
 
     def _await_state(self, process, request_id, step):
         """The state in which the turn was seen. A step can last a millisecond, so this watches closely."""

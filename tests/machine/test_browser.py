@@ -1,38 +1,14 @@
 """The browser: missing, in use, lent for a sign-in, or the owner's own."""
 
-import os
 import sqlite3
 import subprocess
-import tomllib
-from contextlib import closing, contextmanager
+from contextlib import closing
 
 import httpx
-import pytest
 
+from harness.owner import owners_chrome
 from harness.standins import eventually
 from harness.world import TABWIRE, WHOLE, refused
-from tabwire.browser.desktop import find_chrome
-
-
-@contextmanager
-def owners_chrome(world, directory, *arguments):
-    settings = tomllib.loads((world.home / "profiles/openclaw-doubao-chat.toml").read_text("utf-8"))
-    sandbox = ["--no-sandbox"] if os.geteuid() == 0 else []
-    command = [find_chrome(), "--headless", "--disable-background-networking", f"--user-data-dir={directory}", *sandbox]
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    with subprocess.Popen([*command, *settings["browser_args"], *arguments], **quiet) as chrome:
-        try:
-            yield chrome
-        finally:
-            chrome.terminate()
-
-
-@pytest.fixture
-def cdp_url(fresh, tmp_path):
-    with owners_chrome(fresh, tmp_path, "--remote-debugging-port=0", "data:text/html,the owner's tab"):
-        port = tmp_path / "DevToolsActivePort"
-        yield f"http://127.0.0.1:{eventually(lambda: port.exists() and port.read_text().split())[0]}"
-        fresh.stop()
 
 
 def tabs_at(cdp_url):

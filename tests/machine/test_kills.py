@@ -1,11 +1,16 @@
 """Processes die. The crash test does this at every step; these are the stories one at a time."""
 
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
 import pytest
 
 from harness.standins import eventually
-from harness.world import WHOLE, is_gone
+from harness.world import WHOLE, is_gone, refused
 
 TOKENS = [f"word{number} " for number in range(40)]
+TAP = "Network.streamResourceContent"
 
 
 @pytest.mark.parametrize("victim", ["daemon", "chrome"])
@@ -23,6 +28,31 @@ def test_a_first_turn_survives_a_kill_mid_answer(world, site, victim):
     assert (again.outcome, again["text"]) == (WHOLE, "".join(TOKENS))
     assert world.ask(site, "B").outcome == WHOLE
     assert site.asked() == [["A", "B"]]
+
+
+def assert_honest_when_tripped(world, site, call, victim):
+    world.env["PYTHONPATH"] = str(Path(__file__).with_name("tripwire"))
+    assert world.ask(site, "A").outcome == WHOLE
+    (world.home / "tripwire").write_text(f"{call} {victim}")
+
+    turn = world.ask(site, "B", sendRequestId="k")
+
+    assert not (world.home / "tripwire").exists()
+    assert (turn.outcome, site.asked()) in [(WHOLE, [["A", "B"]]), (refused("browser_unavailable"), [["A"]])]
+    assert world.ask(site, "B", sendRequestId="k").outcome == WHOLE
+    assert site.asked() == [["A", "B"]]
+
+
+@pytest.mark.parametrize("victim", ["chrome", "driver", "renderer"])
+@pytest.mark.parametrize(("site", "call"), [("gemini", "Fetch.continueRequest"), ("deepseek", TAP)], indirect=["site"])
+def test_a_kill_while_the_gate_holds_a_request_has_an_honest_outcome(fresh, site, call, victim):
+    assert_honest_when_tripped(fresh, site, call, victim)
+
+
+def test_a_request_that_a_lost_connection_releases_is_not_called_unsent(fresh, cdp_url):
+    fresh.configure("doubao", cdp_url=cdp_url)
+
+    assert_honest_when_tripped(fresh, fresh["doubao"], TAP, "driver")
 
 
 def test_a_conversation_that_was_never_acknowledged_is_found_after_a_kill(world, site):
@@ -59,11 +89,12 @@ def test_a_pending_delete_is_finished_by_the_next_daemon_unasked(world):
 def test_what_the_person_closes_is_reopened(world, closed):
     site = world["deepseek"]
     world.ask(site, "A")
-    [chrome] = world.chromes()
-    renderers = [child for child in chrome.children(recursive=True) if "--type=renderer" in " ".join(child.cmdline())]
+    processes = world.chromes() if closed == "window" else world.helpers("renderer")
+    assert processes
 
-    for process in [chrome] if closed == "window" else renderers:
-        process.terminate()
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            process.terminate()
         eventually(lambda process=process: is_gone(process))
 
     assert world.ask(site, "B").outcome == WHOLE

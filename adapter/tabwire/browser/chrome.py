@@ -7,12 +7,13 @@ from collections.abc import Sequence
 from contextlib import AsyncExitStack, suppress
 from pathlib import Path
 
-from playwright.async_api import BrowserContext, BrowserType, Dialog, Error, Page, async_playwright
+from playwright.async_api import BrowserContext, BrowserType, CDPSession, Dialog, Error, Page, async_playwright
 
 from tabwire.browser.attached import Attached
 from tabwire.browser.desktop import Desktop, unavailable
 from tabwire.browser.directory import wait_until_free
-from tabwire.browser.tab import Tab, TabLost
+from tabwire.browser.loss import TabLost
+from tabwire.browser.tab import Tab
 from tabwire.browser.wire import Wire
 from tabwire.browser.workers import stop_workers_sending
 from tabwire.contract.errors import Reason, Refusal
@@ -32,6 +33,7 @@ _FOR_TURNS = (
     "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,DeferRendererTasksAfterInput",
 )
 _CLOSE_SECONDS = 10
+_SPARE_SECONDS = 2
 
 
 class Chrome:
@@ -43,6 +45,7 @@ class Chrome:
         self.lent = False
         self._send_urls = send_urls
         self._context: BrowserContext | None = None
+        self._cdp: CDPSession | None = None
         self._attached: Attached | None = None
         self._headless = False
         # Opening a blank page is a third of the time to load a tab.
@@ -88,11 +91,21 @@ class Chrome:
                 await self._stop()
 
     async def _new_tab(self, context: BrowserContext, profile: Profile, gated_urls: Sequence[str]) -> Tab:
-        page, self._spare = self._spare, None
-        page = page or await (self._attached or context).new_page()
-        wire = Wire(await context.new_cdp_session(page))
+        spare, self._spare = self._spare, None
+        if spare:
+            # It may have crashed as it waited, and then never answers.
+            with suppress(Error, TimeoutError):
+                async with asyncio.timeout(_SPARE_SECONDS):
+                    return await self._gated(spare, profile, gated_urls)
+            await spare.close()
+        return await self._gated(await (self._attached or context).new_page(), profile, gated_urls)
+
+    async def _gated(self, page: Page, profile: Profile, gated_urls: Sequence[str]) -> Tab:
+        browser = self._cdp
+        assert browser
+        wire = Wire(await page.context.new_cdp_session(page))
         target, _ = await asyncio.gather(wire.cdp.send("Target.getTargetInfo"), wire.watch(gated_urls))
-        tab = Tab(page, wire, target["targetInfo"]["targetId"], profile.page_seconds)
+        tab = Tab(page, wire, browser, target["targetInfo"]["targetId"], profile.page_seconds)
         self._tabs[tab.target_id] = tab
         page.on("close", lambda _: self._forget(tab))
         if self._attached:
@@ -114,7 +127,10 @@ class Chrome:
     async def _start(self, profile: Profile) -> BrowserContext:
         private_directory(self.directory.parent)
         private_directory(self.directory)
-        chromium = (await self._running.enter_async_context(async_playwright())).chromium
+        try:
+            chromium = (await self._running.enter_async_context(async_playwright())).chromium
+        except Exception:
+            raise unavailable("Playwright's driver did not start. Try again, or reinstall playwright.") from None
         try:
             context = await (self._attach if profile.cdp_url else self._launch)(chromium, profile)
         except Error as error:
@@ -141,7 +157,8 @@ class Chrome:
         )
         self._running.push_async_callback(context.close)
         assert context.browser
-        await stop_workers_sending(await context.browser.new_browser_cdp_session(), self._send_urls, self._tabs)
+        self._cdp = await context.browser.new_browser_cdp_session()
+        await stop_workers_sending(self._cdp, self._send_urls, self._tabs)
         # A visible Chrome quits with its last tab, and brings a new one to the front, so there the first stays blank.
         self._headless, self._spare = headless, context.pages[0] if headless and context.pages else None
         return context
@@ -151,7 +168,8 @@ class Chrome:
         browser = await chromium.connect_over_cdp(
             profile.cdp_url, no_defaults=True, timeout=profile.page_seconds * 1000
         )
-        self._attached = Attached(browser, await browser.new_browser_cdp_session(), self.directory)
+        self._cdp = await browser.new_browser_cdp_session()
+        self._attached = Attached(browser, self._cdp, self.directory)
         self._running.push_async_callback(self._attached.close_our_tabs)
         await self._attached.close_our_tabs()
         return browser.contexts[0]

@@ -27,11 +27,12 @@ async def wait_until_free(directory: Path) -> None:
         if not (holder := _holder(directory)):
             return
         with suppress(psutil.Error):
-            if "--remote-debugging-pipe" not in " ".join(holder.cmdline()):
+            # A process that is exiting has no command line.
+            if (line := " ".join(holder.cmdline())) and "--remote-debugging-pipe" not in line:
                 raise unavailable(
                     f"Another Chrome (process {holder.pid}) is using {directory}. Close it, then try again."
                 )
-            if end:
+            if line and end:
                 end(holder)
         # It is not our child, so there is no exit to wait on.
         with suppress(TimeoutError):

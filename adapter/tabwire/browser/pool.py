@@ -19,7 +19,7 @@ class Pool(Generic[S]):
 
     def __init__(self) -> None:
         self._open: dict[str | None, asyncio.Task[S]] = {}
-        self._closing: set[asyncio.Task[None]] = set()
+        self._closing: set[asyncio.Task[bool]] = set()
         self.in_use: S | None = None
 
     def has(self, key: str | None) -> bool:
@@ -48,7 +48,7 @@ class Pool(Generic[S]):
             if _loaded(task) is seat and key not in self._open:
                 self._open[key] = self._open.pop(old)
 
-    def drop(self, seat: S) -> asyncio.Task[None]:
+    def drop(self, seat: S) -> asyncio.Task[bool]:
         self._open = {key: task for key, task in self._open.items() if _loaded(task) is not seat}
         closing = asyncio.create_task(seat.tab.close())
         self._closing.add(closing)

@@ -8,13 +8,15 @@ from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from playwright.async_api import Error, Page
+from playwright.async_api import CDPSession, Error, Page
 from playwright.async_api import TimeoutError as PlaywrightTimeout
 
+from tabwire.browser.loss import TabLost, is_loss
 from tabwire.browser.wire import Wire
 from tabwire.contract.errors import Reason, Refusal
 
 _CLOSE_SECONDS = 5
+_PING = "Browser.getVersion"
 _CALL_OPTIONS = {"awaitPromise": True, "returnByValue": True, "userGesture": True}
 _NAVIGATED = re.compile(
     r"(?P<before>(?:Cannot|Could not) find (?:context|object|default))|context was destroyed|target navigated"
@@ -26,18 +28,14 @@ def script(beside: str, name: str) -> str:
     return Path(beside).with_name(name).read_text(encoding="utf-8").strip().removesuffix(";")
 
 
-class TabLost(Refusal):
-    def __init__(self) -> None:
-        super().__init__(Reason.BROWSER_UNAVAILABLE, "The tab or the browser closed. Try again: it is reopened.")
-
-
 class Tab:
-    def __init__(self, page: Page, wire: Wire, target_id: str, seconds: float) -> None:
+    def __init__(self, page: Page, wire: Wire, browser: CDPSession, target_id: str, seconds: float) -> None:
         self.page = page
         self.wire = wire
         self.target_id = target_id
         self.lost = False
         self.when_lost: Callable[[], None] | None = None
+        self._browser = browser
         self._seconds = seconds
         self._limits: set[asyncio.Timeout] = set()
         self._window: str | None = None
@@ -47,6 +45,8 @@ class Tab:
     @asynccontextmanager
     async def acting(self, seconds: float | None = None) -> AsyncIterator[Page]:
         """Bound a use of the page, and turn Playwright's errors, which quote URLs and text, into our own."""
+        if self.lost:
+            raise TabLost
         try:
             async with asyncio.timeout(seconds or self._seconds) as limit:
                 self._limits.add(limit)
@@ -61,7 +61,7 @@ class Tab:
                 raise TabLost from None
             raise Refusal(Reason.TIMEOUT, "The site's page did not respond in time.") from None
         except Exception as error:
-            if self.lost or re.search(r"closed|crashed", str(error), re.IGNORECASE):
+            if self.lost or is_loss(error):
                 self.lose()
                 raise TabLost from None
             if not isinstance(error, Error):
@@ -78,8 +78,6 @@ class Tab:
 
     async def run(self, source: str, argument: object, *, seconds: float | None = None, again: bool = True) -> Any:
         """Run a page script. With `again`, it starts over if the page navigates under it, as on a redirect."""
-        if self.lost:
-            raise TabLost
         async with self.acting(seconds) as page:
             while True:
                 try:
@@ -126,12 +124,21 @@ class Tab:
                 await cdp.send("IO.close", {"handle": resource["stream"]})
         raise Refusal(Reason.SITE_ERROR, f"The site's file is over {limit} bytes.")
 
-    async def close(self) -> None:
-        """Closing ends a held request; detaching would release it."""
-        self.lose()
+    async def check(self, seconds: float) -> None:
+        """Set `lost` if Playwright's driver has died, which no event tells."""
         with suppress(Refusal):
-            async with self.acting(_CLOSE_SECONDS) as page:
-                await page.close()
+            async with self.acting(seconds):
+                await self._browser.send(_PING)
+
+    async def close(self) -> bool:
+        """True if the gate held to the end. Closing ends a held request, but a lost connection releases it."""
+        self.lose()
+        with suppress(Error, TimeoutError):
+            async with asyncio.timeout(_CLOSE_SECONDS):
+                await self.page.close()
+                await self._browser.send(_PING)
+            return True
+        return False
 
     def lose(self) -> None:
         # A crashed page never answers a call that is under way.

@@ -10,6 +10,7 @@ from urllib.parse import SplitResult, urlsplit
 
 from playwright.async_api import CDPSession, Error
 
+from tabwire.browser.loss import TabLost, is_loss
 from tabwire.contract.errors import changed
 
 
@@ -47,7 +48,9 @@ class Held:
     async def tap(self, listener: Listener) -> None:
         try:
             await self._wire.cdp.send("Network.streamResourceContent", {"requestId": self._network_id})
-        except Error:
+        except Error as error:
+            if is_loss(error):
+                raise TabLost from None
             raise changed("tap", "the response to the page's request cannot be read") from None
         self.follow(listener)
 
@@ -61,10 +64,15 @@ class Held:
 
     async def release(self) -> None:
         self.released = True
-        await self._wire.cdp.send("Fetch.continueRequest", {"requestId": self._fetch_id})
+        await self._answer("Fetch.continueRequest")
 
     async def abort(self) -> None:
-        await self._wire.cdp.send("Fetch.failRequest", {"requestId": self._fetch_id, "errorReason": "Aborted"})
+        await self._answer("Fetch.failRequest", errorReason="Aborted")
+
+    async def _answer(self, method: str, **parameters: str) -> None:
+        # The request may be gone already: the page can cancel it, and the tab can be lost, at any moment.
+        with suppress(Error):
+            await self._wire.cdp.send(method, {"requestId": self._fetch_id, **parameters})
 
 
 Keeper = Callable[[Held], Awaitable[None]]
@@ -107,17 +115,15 @@ class Wire:
 
     async def _paused(self, event: Mapping[str, Any]) -> None:
         held = Held(self, event)
-        # The tab can close at any moment, which ends its requests too.
-        with suppress(Error):
-            try:
-                if held.request.method == "OPTIONS":
-                    await held.release()
-                elif self.keeper:
-                    async with self._one_at_a_time:
-                        await self.keeper(held)
-            finally:
-                if not held.released:
-                    await held.abort()
+        try:
+            if held.request.method == "OPTIONS":
+                await held.release()
+            elif self.keeper:
+                async with self._one_at_a_time:
+                    await self.keeper(held)
+        finally:
+            if not held.released:
+                await held.abort()
 
     def _began(self, event: Mapping[str, Any]) -> None:
         if listener := self.listeners.get(event["requestId"]):

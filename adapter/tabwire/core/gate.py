@@ -18,6 +18,7 @@ from tabwire.store.rows import RunState
 
 _KEPT_FOR_DIAGNOSIS = 2**18
 _OVERTAKEN_SECONDS = 2
+_QUIET_SECONDS = 1
 
 
 class Gate:
@@ -50,6 +51,17 @@ class Gate:
         async with self._deciding:
             pass
 
+    async def wait(self, seconds: float) -> None:
+        """Until there is news, for at most `seconds`. It may return sooner."""
+        if not await self.turn.wait_for_news(min(seconds, _QUIET_SECONDS)):
+            await self.seat.tab.check(_QUIET_SECONDS)
+
+    async def close_unsent(self) -> bool:
+        """If the message was stopped or never sent for, close the tab. True if it cannot have left."""
+        if self.released or (self.expecting and not self.stopped):
+            return False
+        return await self.turn.account.tabs.pool.drop(self.seat) or not self.expecting
+
     async def _keep(self, held: Held) -> None:
         async with self._deciding:
             try:
@@ -75,8 +87,12 @@ class Gate:
         if verdict is Verdict.BLOCK or (verdict is Verdict.RETRY and not self.released):
             return
         if verdict is Verdict.TAP or (verdict is Verdict.RETRY and self.route.answers(held.request)):
-            await held.tap(_Response(self))
+            await self._tap(held)
         await held.release()
+
+    async def _tap(self, held: Held) -> None:
+        async with self.seat.tab.acting():
+            await held.tap(_Response(self))
 
     async def _release(self, held: Held, claim: Claim) -> None:
         turn, evidence = self.turn, self.turn.run.evidence
@@ -88,7 +104,7 @@ class Gate:
         evidence.doubt_until = turn.run.released_at + turn.profile.settle_seconds
         steps = [turn.move_to(RunState.SENDING)]
         if self.route.answers(held.request):
-            steps.append(held.tap(_Response(self)))
+            steps.append(self._tap(held))
         else:
             held.follow(_Delivery(self))
         await asyncio.gather(*steps)

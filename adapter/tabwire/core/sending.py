@@ -111,7 +111,7 @@ class Sending:
             raise refusal
         evidence.system_digest = self.system_digest
         evidence.armed_at = time.time()
-        evidence.doubt_until = evidence.armed_at + LAG_SECONDS
+        evidence.doubt_until = evidence.armed_at + turn.profile.settle_seconds
         await turn.move_to(RunState.ARMED)
         gate.expecting = True
 
@@ -153,13 +153,12 @@ class Sending:
             if reply.finish is Finish.COMPLETE and not reply.error:
                 await turn.account.update(broken_step=None, broken_message=None)
             turn.settle_as(RunState.SENT)
-        elif not gate.released and (gate.stopped or not gate.expecting):
-            # Closing the tab ends the request for certain, even if the abort was lost with the connection.
+        elif await gate.close_unsent():
             turn.settle_as(RunState.UNSENT)
-            await turn.account.tabs.pool.drop(seat)
         elif evidence := turn.run.evidence:
             code = reply.error.code if reply.error else None
-            answered = reply.finish or not gate.released or (code is not None and code not in range(500, 600))
+            held_back = not gate.released and not seat.tab.lost
+            answered = reply.finish or held_back or (code is not None and code not in range(500, 600))
             wait = min(LAG_SECONDS, turn.profile.settle_seconds) if answered else turn.profile.settle_seconds
             evidence.doubt_until = time.time() + wait
             await settle(turn, gate, patient=True)

@@ -3,7 +3,7 @@
 import asyncio
 import time
 
-from tabwire.browser.tab import TabLost
+from tabwire.browser.loss import TabLost
 from tabwire.contract.errors import Reason, Refusal
 from tabwire.contract.events import Finish, Waiting
 from tabwire.core.gate import Gate

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from tabwire.browser.tab import TabLost
+from tabwire.browser.loss import TabLost
 from tabwire.contract.errors import Reason, Refusal, changed
 from tabwire.core.gate import Gate
 from tabwire.core.turn import Turn
@@ -23,7 +23,7 @@ async def await_release(turn: Turn, gate: Gate) -> None:
             raise refusal
         if (left := deadline - time.monotonic()) <= 0:
             raise changed("send", "the page was told to send, but made no request that is known as a send")
-        await turn.wait_for_news(left)
+        await gate.wait(left)
 
 
 async def stream(turn: Turn, gate: Gate, acknowledged: Callable[[], None]) -> None:
@@ -63,7 +63,7 @@ async def stream(turn: Turn, gate: Gate, acknowledged: Callable[[], None]) -> No
         limit = min(due, key=due.__getitem__)
         if due[limit] <= now:
             return _give_up(turn, gate, limit)
-        await turn.wait_for_news(due[limit] - now)
+        await gate.wait(due[limit] - now)
 
 
 def _give_up(turn: Turn, gate: Gate, limit: str) -> None:

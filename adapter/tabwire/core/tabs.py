@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from tabwire.browser.chrome import Chrome
+from tabwire.browser.loss import TabLost
 from tabwire.browser.pool import Pool
-from tabwire.browser.tab import Tab, TabLost
+from tabwire.browser.tab import Tab
 from tabwire.browser.wire import Held, Keeper
 from tabwire.contract.errors import Reason, Refusal
 from tabwire.contract.profile import Profile

@@ -85,11 +85,13 @@ class Turn:
                 raise self.cancelled
         return task.result()
 
-    async def wait_for_news(self, seconds: float) -> None:
+    async def wait_for_news(self, seconds: float) -> bool:
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
                 await self.news.wait()
+        came = self.news.is_set()
         self.news.clear()
+        return came
 
     def publish(self) -> None:
         for event in self.reply.drain():

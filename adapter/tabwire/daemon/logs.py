@@ -38,5 +38,6 @@ def configure() -> None:
 
 def _unhandled(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
     error = context.get("exception")
-    if isinstance(error, Exception) and not type(error).__module__.startswith("playwright"):
+    # When its browser or driver dies, Playwright leaves errors in futures of its own, some of which nothing raised.
+    if isinstance(error, Exception) and error.__traceback__ and not type(error).__module__.startswith("playwright"):
         as_refusal(error)
