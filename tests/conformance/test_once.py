@@ -25,6 +25,22 @@ def test_a_repeated_request_is_sent_once_during_after_and_after_a_restart(world,
     assert site.asked() == [["hello"]]
 
 
+@pytest.mark.parametrize("lost", ["file", "profile"])
+def test_a_repeat_that_can_no_longer_be_read_is_not_called_unsent(world, tmp_path, lost):
+    world.configure("doubao", name="mine")
+    paths = {"file": tmp_path / "notes.txt", "profile": world.home / "profiles/mine.toml"}
+    paths["file"].write_text("notes")
+    files = [str(paths["file"])]
+    assert world.ask("mine", "hello", sendRequestId="k", attachments=files).outcome == WHOLE
+
+    paths[lost].unlink()
+
+    repeat = world.ask("mine", "hello", sendRequestId="k", attachments=files)
+    assert repeat.outcome == ("confirmed_sent", None, "invalid_request")
+    assert world.ask("mine", "hello", sendRequestId="new", attachments=files).outcome == refused("invalid_request")
+    assert world["doubao"].asked() == [["hello"]]
+
+
 def test_a_repeat_after_the_delete_is_not_sent(world, site):
     world.ask(site, "hello", sendRequestId="k")
     world.delete()

@@ -51,21 +51,28 @@ class Turns:
         """The turn's events, ending in its result. The turn goes on whether or not they are read."""
         request_id, stored, profile = request.send_request_id or str(uuid4()), None, None
         try:
-            profile = self._profiles.get(request.profile)
+            try:
+                profile = self._profiles.get(request.profile)
+                uploads = prompt.uploads_for(request, SITES[profile.provider])
+            except Refusal:
+                stored = await self._spent(request, request_id)
+                raise
             _validate(request, profile)
-            admitted = await self._admit(request, request_id, profile)
+            admitted = await self._admit(request, request_id, profile, uploads)
             if isinstance(admitted, Run) and admitted.evidence:
                 stored = admitted
                 yield Waiting(reason="browser")
                 for event in await self.recovery.settle(admitted, patient=True):
                     yield event
                 stored = await self._store.runs.reload(admitted)
-                admitted = await self._admit(request, request_id, profile)
+                admitted = await self._admit(request, request_id, profile, uploads)
         except Exception as error:
             refusal = as_refusal(error)
             result = SendResult.refused(request_id, refusal)
-            status = STATUS[stored.state] if stored else Status.REJECTED_BEFORE_SEND
-            if refusal.reason is Reason.STORAGE_ERROR and request.send_request_id and not stored:
+            status = self._status_of(stored) if stored else Status.REJECTED_BEFORE_SEND
+            if status is not Status.REJECTED_BEFORE_SEND:
+                refusal.message += " The status is that of the earlier request with this id. Look at: tabwire history"
+            elif refusal.reason is Reason.STORAGE_ERROR and request.send_request_id and not stored:
                 refusal.message += " An earlier request with this id, if any, cannot be looked up."
             message = explain(refusal, profile) if profile else refusal.message
             yield result.model_copy(update={"status": status, "message": message})
@@ -116,10 +123,23 @@ class Turns:
         if turns:
             await asyncio.wait([self._tasks[turn.run.id] for turn in turns], timeout=seconds)
 
-    async def _admit(self, request: Send, request_id: str, profile: Profile) -> Turn | Run:
+    async def _spent(self, request: Send, request_id: str) -> Run | None:
+        """What a request may repeat, when it cannot be compared since its profile or a file cannot be read."""
+        await self.admitted()
+        run = await self._store.runs.find(request, request_id)
+        if not run or run.deleted_at:
+            return None
+        session = await self._store.sessions.by_ref(run.session_ref)
+        same = request.session_id == session.session_id and request.workspace_id in (None, session.workspace_id)
+        return run if same else None
+
+    def _status_of(self, run: Run) -> Status:
+        yet_to_go = run.id in self.running and run.state is RunState.QUEUED
+        return Status.DELIVERY_UNKNOWN if yet_to_go else STATUS[run.state]
+
+    async def _admit(self, request: Send, request_id: str, profile: Profile, uploads: list[Upload]) -> Turn | Run:
         """A running turn, new or joined; or the stored run that this request repeats."""
         async with self._admitting:
-            uploads = prompt.uploads_for(request, SITES[profile.provider])
             if uploads:
                 fingerprint = await asyncio.to_thread(prompt.fingerprint, request, profile.name, uploads)
             else:

@@ -8,4 +8,4 @@ if "tabwire.daemon" in sys.orig_argv:
     from tabwire.core.turns import Turns
 
     admit = Turns._admit
-    Turns._admit = lambda self, request, request_id, profile: admit(self, request, str(uuid4()), profile)
+    Turns._admit = lambda self, request, request_id, *rest: admit(self, request, str(uuid4()), *rest)
