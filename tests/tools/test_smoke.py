@@ -42,6 +42,15 @@ def test_the_demo_shows_each_step_on_each_site_and_leaves_nothing(fresh, tmp_pat
     assert [*tmp_path.iterdir(), *scratch.glob("tabwire*")] == []
 
 
+def test_a_history_that_lags_fails_no_step(qa, tmp_path):
+    for delay in (0, 900):
+        qa["doubao"].next(storeAfterMs=delay)
+
+    assert qa.smoke("doubao").returncode == 0
+
+    assert verdicts(tmp_path) == [(step, "passed") for step in STEPS]
+
+
 def test_the_report_stands_alone_and_shows_only_this_conversation(qa, tmp_path, offline_page):
     site, marker = qa["deepseek"], '<img src="https://example.invalid/">&你好'
     site.start_by_hand("my private chat")

@@ -10,7 +10,6 @@ from tabwire.contract.profile import Profile
 from tabwire.contract.requests import Scope
 from tabwire.core.accounts import Account
 from tabwire.core.service import Core
-from tabwire.core.tabs import read_conversation
 from tabwire.sites.protocol import Transcript
 
 # How long a page gets to leave a deleted conversation.
@@ -28,9 +27,7 @@ async def look(core: Core, profile: Profile, conversation_id: str, *, picture: b
     if not (binding := await core.sessions.binding(Scope(), profile.provider, conversation_id)):
         raise Refusal(Reason.SESSION_NOT_FOUND, f"No session of this user has conversation {conversation_id}.")
     account = await core.accounts.of(profile)
-    _, transcript = await account.tabs.call(
-        profile, lambda driver: read_conversation(driver, binding.remote_account_id, conversation_id, None)
-    )
+    _, transcript = await account.tabs.call(profile, lambda driver: account.read(driver, binding, None))
     try:
         return Sight(transcript, await _picture(account, profile, conversation_id, transcript) if picture else None)
     except Refusal as refusal:
