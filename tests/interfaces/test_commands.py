@@ -95,6 +95,26 @@ def test_an_unusable_state_directory_is_named(world, tmp_path):
     assert "a file cannot be used" in done.stderr
 
 
+@pytest.mark.parametrize(
+    ("given", "home", "reason"),
+    [
+        (b"x" * 13_000_000, "", "prompt_too_long"),
+        (b"caf\xe9", "", "invalid_request"),
+        (b"A", "f", "storage_error"),
+    ],
+    ids=["long", "not Unicode", "no daemon"],
+)
+def test_a_program_gets_a_closing_event_for_what_never_reaches_the_daemon(world, tmp_path, given, home, reason):
+    (tmp_path / "f").touch()
+    elsewhere = {"TABWIRE_HOME": str(tmp_path / home)}
+
+    done = world.cli("ask", "doubao", "-", "--json", "--request-id", "k", input=given, env=elsewhere)
+
+    line = json.loads(done.stdout)
+    assert line["event"] == "send.result"
+    assert [line["data"][key] for key in ("sendRequestId", "status", "reason")] == ["k", "rejected_before_send", reason]
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32"])
 def test_a_prompt_file_as_people_save_it_gives_the_same_message(world, tabwire, encoding):
     assert tabwire("ask", "doubao", "-", input="你好，é\r\n\r\n😊".encode(encoding)).returncode == 0

@@ -8,7 +8,7 @@ import signal
 import sys
 
 from tabwire.cli.progress import Progress
-from tabwire.cli.terminal import Parser, complain, scope_of, tell, write_json, write_text
+from tabwire.cli.terminal import Parser, complain, scope_of, show_json, tell, write_json, write_text
 from tabwire.contract.append_only import AppendOnly
 from tabwire.contract.text import decode_text
 from tabwire.daemon.client import Connection, DaemonUnavailable
@@ -35,15 +35,27 @@ def ask(parser: Parser, arguments: list[str]) -> int:
     options = parser.parse_args(arguments)
     data = sys.stdin.buffer.read(_LONGEST_INPUT + 1) if options.text == "-" else None
     if data and len(data) > _LONGEST_INPUT:
-        return complain(f"The prompt is too long: over {_LONGEST_INPUT:,} bytes. Nothing was sent.", 3)
+        return _refuse(options, "prompt_too_long", f"The prompt is too long: over {_LONGEST_INPUT:,} bytes.", 3)
     try:
         text = options.text.encode().decode() if data is None else decode_text(data)
     except UnicodeError:
-        return complain("The prompt is not Unicode text. Save it as UTF-8. Nothing was sent.", 2)
+        return _refuse(options, "invalid_request", "The prompt is not Unicode text. Save it as UTF-8.", 2)
     try:
         return _converse(options, text)
     except DaemonUnavailable as error:
-        return complain(f"{error} Nothing was sent.", 3)
+        return _refuse(options, "storage_error", str(error), 3)
+
+
+def _refuse(options: Namespace, reason: str, cause: str, code: int) -> int:
+    """For what never reaches the daemon. A program still gets its closing event."""
+    message = f"{cause} Nothing was sent."
+    if options.json:
+        from tabwire.contract.errors import Reason, Refusal
+        from tabwire.contract.events import SendResult
+
+        result = SendResult.refused(options.request_id, Refusal(Reason(reason), message))
+        show_json({"id": "1", "event": result.event, "data": result.model_dump(mode="json")})
+    return complain(message, code)
 
 
 def _converse(options: Namespace, text: str) -> int:
