@@ -12,7 +12,7 @@ from playwright.async_api import BrowserContext, BrowserType, CDPSession, Dialog
 from tabwire.browser.attached import Attached
 from tabwire.browser.desktop import Desktop, unavailable
 from tabwire.browser.directory import wait_until_free
-from tabwire.browser.loss import TabLost
+from tabwire.browser.loss import Deadlines, TabLost
 from tabwire.browser.tab import Tab
 from tabwire.browser.wire import Wire
 from tabwire.browser.workers import stop_workers_sending
@@ -52,6 +52,7 @@ class Chrome:
         self._spare: Page | None = None
         self._restocking: asyncio.Task[None] | None = None
         self._tabs: dict[str, Tab] = {}
+        self._openings = Deadlines()
         self._running = AsyncExitStack()
         self._lock = asyncio.Lock()
 
@@ -67,7 +68,7 @@ class Chrome:
         for _ in range(2):
             context = await self._started(profile)
             try:
-                async with asyncio.timeout(profile.page_seconds):
+                async with self._openings.within(profile.page_seconds):
                     return await self._new_tab(context, profile, gated_urls)
             except Exception:
                 # Chrome or the driver has died without our having heard of it yet.
@@ -176,6 +177,7 @@ class Chrome:
 
     async def _stop(self) -> None:
         self._context = self._spare = self._attached = None
+        self._openings.expire()
         if self._restocking:
             self._restocking.cancel()
         tabs = list(self._tabs.values())
@@ -193,6 +195,7 @@ class Chrome:
     def _gone(self, context: BrowserContext) -> None:
         if context is self._context:
             self._context = None
+            self._openings.expire()
 
     async def _dismiss_if_ours(self, dialog: Dialog) -> None:
         if any(tab.page is dialog.page for tab in self._tabs.values()):

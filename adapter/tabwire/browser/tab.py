@@ -11,7 +11,7 @@ from typing import Any
 from playwright.async_api import CDPSession, Error, Page
 from playwright.async_api import TimeoutError as PlaywrightTimeout
 
-from tabwire.browser.loss import TabLost, is_loss
+from tabwire.browser.loss import Deadlines, TabLost, is_loss
 from tabwire.browser.wire import Wire
 from tabwire.contract.errors import Reason, Refusal
 
@@ -37,7 +37,7 @@ class Tab:
         self.when_lost: Callable[[], None] | None = None
         self._browser = browser
         self._seconds = seconds
-        self._limits: set[asyncio.Timeout] = set()
+        self._deadlines = Deadlines()
         self._window: str | None = None
         page.on("close", lambda _: self.lose())
         page.on("crash", lambda _: self.lose())
@@ -48,12 +48,8 @@ class Tab:
         if self.lost:
             raise TabLost
         try:
-            async with asyncio.timeout(seconds or self._seconds) as limit:
-                self._limits.add(limit)
-                try:
-                    yield self.page
-                finally:
-                    self._limits.discard(limit)
+            async with self._deadlines.within(seconds or self._seconds):
+                yield self.page
         except Refusal:
             raise
         except (TimeoutError, PlaywrightTimeout):
@@ -141,10 +137,7 @@ class Tab:
         return False
 
     def lose(self) -> None:
-        # A crashed page never answers a call that is under way.
-        for limit in () if self.lost else self._limits:
-            if not limit.expired():
-                limit.reschedule(0)
+        self._deadlines.expire()
         self.lost = True
         if self.when_lost:
             self.when_lost()
