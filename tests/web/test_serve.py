@@ -1,7 +1,10 @@
 """The command, and who is let in."""
 
+import json
 import socket
 import stat
+from contextlib import closing
+from http.client import HTTPConnection
 
 import httpx
 import pytest
@@ -55,10 +58,11 @@ def test_its_own_names_are_let_in(server):
 
 
 def test_an_oversized_body_is_refused_unread(server):
-    with socket.create_connection(("127.0.0.1", server.port)) as line:
-        head = f"Host: localhost\r\nAuthorization: Bearer {server.token}\r\nContent-Length: {2**30}"
-        line.sendall(f"POST /v1/responses HTTP/1.1\r\n{head}\r\n\r\n{{".encode())
-        assert line.recv(12) == b"HTTP/1.1 413"
+    with closing(HTTPConnection("127.0.0.1", server.port)) as line:
+        line.request("POST", "/v1/responses", b"{", server.authorization | {"content-length": str(2**30)})
+        refusal = line.getresponse()
+
+    assert (refusal.status, refusal.will_close) == (413, True)
 
 
 def test_a_refusal_reaches_a_client_that_is_still_sending(server):
@@ -111,3 +115,19 @@ def test_stopping_the_daemon_ends_the_command(fresh):
 def is_closed(port):
     with socket.socket() as probe:
         return probe.connect_ex(("127.0.0.1", port)) != 0
+
+
+@pytest.mark.parametrize(("path", "token", "status"), [("/v1/responses", "wrong", 401), ("/v1/nothing", None, 404)])
+def test_a_refusal_that_needs_no_body_leaves_the_connection_usable(server, path, token, status):
+    def late_body():
+        yield b"{"
+        # Once another request has been answered, the server has had its chance to answer this one.
+        server.sessions()
+        yield b" " * 2**20 + b"}"
+
+    with closing(HTTPConnection("127.0.0.1", server.port)) as line:
+        line.request("POST", path, late_body(), {"authorization": f"Bearer {token or server.token}"})
+        refusal = line.getresponse()
+        assert (refusal.status, list(json.load(refusal)), refusal.will_close) == (status, ["error"], False)
+        line.request("GET", "/v1/models", headers=server.authorization)
+        assert line.getresponse().status == 200

@@ -17,6 +17,7 @@ from tabwire.core.service import Core
 from tabwire.hosts.web import chat, records, responses, websocket
 from tabwire.hosts.web.failures import Failure
 from tabwire.hosts.web.guard import Guard
+from tabwire.hosts.web.unread import UnreadBodies
 
 Handler = Callable[[Core, Scope, Request], Awaitable[Response]]
 
@@ -48,7 +49,7 @@ def application(core: Core, user_id: str, token: str, closing: asyncio.Event) ->
             *(Route(path, partial(handle, handler), methods=[method]) for method, path, handler in ROUTES),
             WebSocketRoute("/ws", partial(websocket.converse, core, user_id, closing)),
         ],
-        middleware=[Middleware(Guard, token)],
+        middleware=[Middleware(UnreadBodies), Middleware(Guard, token)],
         exception_handlers={HTTPException: _no_such_route},
     )
 
