@@ -84,6 +84,18 @@ def test_changed_selectors_name_the_step(fresh, site):
     assert site.asked() == []
 
 
+def test_a_tab_that_loaded_while_the_page_was_broken_fails_no_turn(fresh):
+    site = fresh["gemini"]
+    fresh.ask(site, "A")
+    fresh.stop()
+    site.options(selectors="changed")
+    fresh.call("history", sessionId="s")
+    site.options(selectors=None)
+
+    assert fresh.ask(site, "B", "other").outcome == WHOLE
+    assert site.asked() == [["A"], ["B"]]
+
+
 @pytest.mark.parametrize("earlier", [[], ["A"]], ids=["first turn", "later turn"])
 def test_a_changed_stream_is_named_and_the_answer_comes_from_the_history(world, site, earlier):
     for text in earlier:

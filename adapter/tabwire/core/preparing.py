@@ -35,11 +35,16 @@ async def prepare(
             await asyncio.gather(filling, gate.shut(), return_exceptions=True)
             tabs.pool.in_use, turn.run.evidence = None, None
             tabs.pool.drop(seat)
-            if retried or not (warm and isinstance(error, Refusal) and may_be_stale(error)):
+            if retried or not (warm and _may_be_the_tab(error)):
                 raise gate.stopped or error from None
             if not kind.uses_composer:
                 tabs.pool.drop_idle()
             retried = True
+
+
+def _may_be_the_tab(error: BaseException) -> bool:
+    """A tab that was loaded during an outage looks like a changed site."""
+    return isinstance(error, Refusal) and (may_be_stale(error) or error.reason is Reason.SITE_CHANGED)
 
 
 async def _check(
