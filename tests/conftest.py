@@ -99,7 +99,8 @@ def world(worlds):
 @pytest.fixture
 def fresh(worlds):
     """Nothing stored, nothing running, and the default user. Page options that are set first apply to every tab."""
-    if worlds.shared and worlds.standins.altered:
+    # The shared browser may still be loading a tab ahead, which would get this test's options and show in its requests.
+    if worlds.shared:
         worlds.end(worlds.shared)
     worlds.standins.reset()
     world = worlds.new()

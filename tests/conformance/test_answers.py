@@ -115,10 +115,12 @@ def test_cancel_stops_the_site_and_keeps_the_partial_text(world, site):
 
 
 def test_a_queued_turn_that_is_cancelled_is_never_sent(world, site):
-    site.next(tokens=TOKENS, tokenDelayMs=50)
+    site.next(tokens=TOKENS, holdAfter=1)
     running, queued = world.send(site, "A"), world.send(site, "B", sendRequestId="k")
 
     world.call("cancel", sendRequestId="k")
+    running.until("text.delta")
+    site.resume()
 
     assert queued.outcome == ("rejected_before_send", "cancelled", "interrupted")
     assert running.outcome == WHOLE

@@ -2,7 +2,6 @@
 
 import pytest
 
-from harness.standins import eventually
 from harness.world import WHOLE, refused
 
 TOKENS = [f"word{number} " for number in range(10)]
@@ -101,10 +100,8 @@ def test_an_outcome_stays_unknown_only_until_the_history_can_be_read(world, site
         site.options(afterCut="lost")
     world.configure(site, silence_seconds=2)
     world.ask(site, "A")
-    site.next(answer=ANSWER, fault="stall_before_ack")
+    site.next(answer=ANSWER, fault="stall_before_ack", historyDown=True)
     turn = world.send(site, "B", sendRequestId="k")
-    eventually(lambda: site.asked() == [["A", "B"]])
-    site.options(historyDown=True)
 
     assert turn["status"] == "delivery_unknown"
     history = world.call("history", sessionId="s")["messages"]

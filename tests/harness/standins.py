@@ -67,6 +67,9 @@ class Site:
     def next(self, **script):
         self.post("next", **script)
 
+    def resume(self):
+        self.post("resume")
+
     def options(self, **options):
         self._standins.altered = True
         self.post("options", **options)

@@ -247,10 +247,11 @@ def test_the_end_of_input_waits_for_the_answer(acp):
 
 def test_a_daemon_that_dies_answers_with_a_code_that_is_not_retried(acp, world, site):
     daemon = world.daemon()
-    site.next(tokens=["one ", "two"], tokenDelayMs=400)
+    site.next(tokens=["one ", "two"], holdAfter=1)
     turn = acp.begin(acp.new(), "A")
     acp.await_text()
     world.kill(daemon)
+    site.resume()
     world.hang_up()
     assert acp.answer(turn)["code"] == NOT_TO_BE_RETRIED
     assert acp.process.wait() == 1

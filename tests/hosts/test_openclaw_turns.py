@@ -7,7 +7,6 @@ from uuid import uuid4
 
 import pytest
 
-from harness.standins import eventually
 from hosts.backend import Backend
 from tabwire.contract.append_only import WITHDRAWN
 from tabwire.contract.events import Finish, SendResult, Status, TextDelta
@@ -116,19 +115,21 @@ def test_a_scheduled_job_is_sent(claw, site):
 
 
 def test_recovery_returns_the_answer_that_a_killed_subprocess_missed(claw, site):
-    site.next(tokens=["one ", "two ", "three"], tokenDelayMs=150)
+    site.next(tokens=["one ", "two ", "three"], holdAfter=1)
     turn = claw.start(site, "count").until("text")
     turn.process.kill()
     turn.process.wait()
+    site.resume()
     assert claw.recover(site).endswith("“count”. Its answer:\n\none two three")
     assert site.asked() == [["count"]]
 
 
 def test_a_daemon_that_dies_ends_the_turn_without_a_fallback(claw, world, site):
     daemon = world.daemon()
-    site.next(tokens=["one ", "two"], tokenDelayMs=400)
+    site.next(tokens=["one ", "two"], holdAfter=1)
     turn = claw.start(site, "count", inChat=False).until("text")
     world.kill(daemon)
+    site.resume()
     world.hang_up()
     assert "may have been sent" in turn.reply
     assert claw.recover(site).endswith("one two")
@@ -184,11 +185,8 @@ def test_a_refusal_is_a_reply_for_a_person_and_an_error_for_a_script(claw, site)
 
 def test_an_unknown_delivery_is_never_an_error_for_a_fallback_to_repeat(claw, world, site):
     claw.say(site, "first")
-    world.configure(site, settle_seconds=0.5)
-    site.next(fault="cut_unstored")
+    site.next(fault="cut_unstored", historyDown=True)
     turn = claw.start(site, "second", inChat=False)
-    eventually(lambda: site.requests("second"))
-    site.options(historyDown=True)
     assert turn.reply.count("may have been sent. Before you repeat it, look at: tabwire history " + claw.session) == 1
 
 

@@ -47,11 +47,12 @@ def test_a_send_never_raises_and_the_client_outlives_the_daemon(world, run_async
             for text in ("", "\ud800", "x" * 17_000_000):
                 assert (await tabwire.ask("doubao", text, session="s")).reason == "invalid_request"
 
-            world["doubao"].next(tokens=["word "] * 20, tokenDelayMs=30)
+            world["doubao"].next(tokens=["word "] * 20, holdAfter=1)
             daemon = world.daemon()
             async for event in tabwire.stream("doubao", "A", session="s", request_id="k"):
                 if isinstance(event, TextDelta) and daemon:
                     daemon = world.kill(daemon)
+                    world["doubao"].resume()
             assert event.status == "delivery_unknown"
             assert (await tabwire.ask("doubao", "A", session="s", request_id="k")).text == "word " * 20
 

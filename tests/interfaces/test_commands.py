@@ -132,7 +132,7 @@ def test_a_withdrawn_answer_is_said_to_be_so_and_exits_5(world, tabwire):
 
 @pytest.mark.parametrize(("victim", "code"), [("ask", 5), ("daemon", 4)])
 def test_ctrl_c_stops_the_site_and_a_dead_daemon_is_an_unknown_outcome(world, victim, code):
-    world["doubao"].next(tokens=["more "] * 100, tokenDelayMs=30)
+    world["doubao"].next(tokens=["more "] * 100, holdAfter=2)
     command = [TABWIRE, "ask", "doubao", "A", "--user", world.user]
     with subprocess.Popen(command, env=world.env, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as ask:
         ask.stdout.read(5)

@@ -56,13 +56,14 @@ def test_an_idle_daemon_exits_with_its_browser(fresh):
 
 
 def test_a_daemon_makes_way_for_a_newer_version_once_its_turns_are_done(fresh):
-    fresh["doubao"].next(tokens=["word "] * 30, tokenDelayMs=40)
+    fresh["doubao"].next(tokens=["word "] * 30, holdAfter=1)
     turn, old = fresh.send("doubao", "A").until("text.delta"), fresh.daemon()
 
     with socket.socket(socket.AF_UNIX) as newer:
         newer.connect(str(fresh.home / "daemon.sock"))
         newer.sendall(b'{"version": "999.0.0", "dialect": "stdio", "options": {}}\n')
         assert newer.recv(100) == b""
+    fresh["doubao"].resume()
 
     assert turn.outcome == WHOLE
     eventually(lambda: is_gone(old))

@@ -15,11 +15,12 @@ TAP = "Network.streamResourceContent"
 
 @pytest.mark.parametrize("victim", ["daemon", "chrome"])
 def test_a_first_turn_survives_a_kill_mid_answer(world, site, victim):
-    site.next(tokens=TOKENS, tokenDelayMs=40)
+    site.next(tokens=TOKENS, tokenDelayMs=20, holdAfter=1)
     turn = world.send(site, "A", sendRequestId="k").until("text.delta")
     [chrome] = world.chromes()
 
     world.kill(world.daemon() if victim == "daemon" else chrome)
+    site.resume()
 
     assert turn["status"] in ("confirmed_sent", "delivery_unknown")
     eventually(lambda: is_gone(chrome))

@@ -40,10 +40,11 @@ def test_with_a_full_disk_nothing_is_sent_or_deleted(fresh):
 @on_linux
 def test_a_disk_that_fills_during_a_turn_loses_neither_the_answer_nor_the_binding(fresh):
     site, daemon = fresh["deepseek"], fresh.daemon()
-    site.next(tokens=["word "] * 30, tokenDelayMs=40)
+    site.next(tokens=["word "] * 30, holdAfter=1)
     turn = fresh.send(site, "A", sendRequestId="k").until("text.delta")
 
     fill_the_disk(daemon)
+    site.resume()
     assert (turn.outcome, turn["text"]) == (("confirmed_sent", "complete", "storage_error"), "word " * 30)
 
     free_the_disk(daemon)

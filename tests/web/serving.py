@@ -81,7 +81,7 @@ class Chat:
 
 
 class CuttingProxy:
-    """Stands before the server, and drops its first connection once the server has written `marker` to it."""
+    """Stands before the server, and drops its first connection just before the server's `marker`."""
 
     def __init__(self, server, marker):
         self.connections = 0
@@ -111,4 +111,6 @@ class CuttingProxy:
         with source, suppress(OSError):
             while (data := source.recv(2**16)) and not (marker and marker in data):
                 sink.sendall(data)
+            if data:
+                sink.sendall(data.partition(marker)[0])
             sink.shutdown(socket.SHUT_RDWR)

@@ -35,18 +35,20 @@ def test_the_sdk_retries_a_cut_connection_without_a_duplicate(server, site):
 
 
 def test_a_stream_cut_midway_is_joined_by_the_same_request(server, doubao):
-    doubao.next(tokens=WORDS, tokenDelayMs=100)
+    doubao.next(tokens=WORDS, holdAfter=4)
     with CuttingProxy(server, b"three") as proxy, server.sdk_at(proxy.url) as sdk:
         with pytest.raises(Exception, match=r"incomplete|[Cc]onnection"):
             Chat(sdk, doubao).say("count", stream=True)
+        doubao.resume()
         assert Chat(sdk, doubao).say("count", stream=True).content == "".join(WORDS)
     assert doubao.asked() == [["count"]]
 
 
 def test_a_client_that_lost_the_answer_adds_a_message_and_only_that_is_sent(server, doubao):
-    doubao.next(tokens=WORDS, tokenDelayMs=50)
+    doubao.next(tokens=WORDS, holdAfter=1)
     with server.sdk.chat.completions.create(model="doubao", messages=[user("A")], stream=True) as stream:
         next(stream)
+    doubao.resume()
     chat = Chat(server.sdk, doubao, user("A"))
     chat.say("B")
     chat.say("C")
@@ -112,13 +114,10 @@ def test_an_unknown_delivery_is_not_retried_and_is_settled_by_asking_again(serve
     world.configure(doubao, silence_seconds=2)
     chat = Chat(server.sdk, doubao)
     chat.say("A")
-    doubao.next(answer="It arrived.", fault="stall_before_ack")
-    with ThreadPoolExecutor() as pool:
-        pending = pool.submit(chat.say, "B", stream=True)
-        eventually(lambda: doubao.asked() == [["A", "B"]])
-        doubao.options(historyDown=True)
-        unknown = pending.exception()
-    assert isinstance(unknown, openai.UnprocessableEntityError)
+    doubao.next(answer="It arrived.", fault="stall_before_ack", historyDown=True)
+    with pytest.raises(openai.UnprocessableEntityError) as raised:
+        chat.say("B", stream=True)
+    unknown = raised.value
     assert (unknown.code, unknown.response.request.headers["x-stainless-retry-count"]) == ("delivery_unknown", "0")
     doubao.options(historyDown=False)
     again = server.post(doubao, chat.messages).json()
@@ -132,10 +131,11 @@ def test_a_retry_and_a_transcript_are_known_after_a_crash(fresh, doubao):
         chat.say("A")
         response = server.sdk.responses.create(model="doubao", input="X")
         daemon = fresh.daemon()
-        doubao.next(tokens=WORDS, tokenDelayMs=300)
+        doubao.next(tokens=WORDS, holdAfter=1)
         pending = pool.submit(chat.say, "B")
         eventually(lambda: doubao.asked()[0] == ["A", "B"])
         fresh.kill(daemon)
+        doubao.resume()
         assert pending.result().content == "".join(WORDS)
         chat.say("C")
         server.sdk.responses.create(model="doubao", input="Y", previous_response_id=response.id)

@@ -94,12 +94,13 @@ def test_the_token_lasts_and_the_port_goes_with_the_command(world):
 
 
 def test_a_turn_outlives_the_command_and_a_retry_collects_it(world, doubao):
-    doubao.next(tokens=["word "] * 10, tokenDelayMs=200)
+    doubao.next(tokens=["word "] * 10, holdAfter=1)
     with Server(world) as first:
         stream = first.sdk.chat.completions.create(model="doubao", messages=[user("A")], stream=True)
         next(stream)
         first.process.terminate()
         assert first.process.wait() == 0
+    doubao.resume()
     with Server(world) as second:
         assert second.post(doubao, [user("A")]).json()["choices"][0]["message"]["content"] == "word " * 10
     assert doubao.asked() == [["A"]]
