@@ -13,7 +13,8 @@ class Chat:
         self.heard = []
         self._process = subprocess.Popen(
             ["node", bridge, openclaw.path.resolve(), url, openclaw.token],
-            env=openclaw.env,
+            # With the gateway's state directory, the client fails whenever the gateway has that locked.
+            env=openclaw.env | {"OPENCLAW_STATE_DIR": str(openclaw.home / "client")},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
         )
