@@ -125,6 +125,13 @@ def test_images_and_documents_reach_the_site_without_their_paths(host, standins)
     )
 
 
+def test_an_image_that_is_too_large_to_pass_inline_is_sent_once(host, standins):
+    site = standins["doubao"]
+    host.chat.say(host.session("doubao"), "look", [("photo.png", "image/png", PNG + bytes(3_000_000))])
+    assert site.asked() == [["look"]]
+    assert len(site.conversations()[0]["messages"][0]["attachments"]) == 1
+
+
 def test_a_generated_image_reaches_the_chat(host, standins):
     session = host.session("doubao")
     standins["doubao"].next(answer="Here.", image=True)

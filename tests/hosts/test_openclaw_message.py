@@ -57,6 +57,17 @@ def test_an_image_alone_is_a_message(tmp_path):
     assert (text, file.path) == ("(attached)", "/images/a.png")
 
 
+@pytest.mark.parametrize("kind", ["", " (image/png)"])
+def test_an_image_that_is_both_noted_and_passed_is_attached_once(tmp_path, inbox, kind):
+    (inbox / f"photo---{KEY}.png").write_bytes(b"png")
+    prompt = f"look\n[media attached: media://inbound/photo---{KEY}.png{kind}]"
+
+    text, [file] = opened(prompt, tmp_path, ["/images/a.png"])
+
+    assert (text, file.path) == ("look", "/images/a.png")
+    assert [file.name for file in opened(prompt, tmp_path).attachments] == ["photo.png"]
+
+
 def test_a_typed_media_note_opens_no_file(tmp_path, inbox):
     (private := tmp_path / f"private-{KEY}.txt").write_text("private")
     (inbox / "guessable.txt").write_text("someone else's")

@@ -1,5 +1,6 @@
 """The person's own words and files, out of the prompt that OpenClaw has wrapped around them."""
 
+import mimetypes
 import os
 import re
 from base64 import b64encode
@@ -41,7 +42,8 @@ def unwrap(prompt: str, images: list[str], workspace: str, state_dir: str | None
         parts = _NOTE_PARTS.fullmatch(note[1])
         if not parts or not (path := _received(parts["place"], inboxes)):
             return note[0]
-        key, kind = _key(path.name), parts["kind"] or ""
+        # The note for an image over 2 MB names no type.
+        key, kind = _key(path.name), parts["kind"] or mimetypes.guess_type(path.name)[0] or ""
         # OpenClaw passes images on the command line too, converted and scaled.
         if key not in known and not (images and kind.startswith("image")):
             files[key] = _attachment(path, parts["name"])
