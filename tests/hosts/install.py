@@ -1,4 +1,4 @@
-"""Installs the real host programs, OpenClaw and acpx, under `.cache/hosts/`. Run: python tests/hosts/install.py
+"""Installs the real host programs and coding agents under `.cache/hosts/`. Run: python tests/hosts/install.py
 
 OpenClaw needs a recent Node. Where the machine's is too old, conda-forge's is installed beside them, with micromamba.
 """
@@ -11,7 +11,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2] / ".cache" / "hosts"
 NODE = "24.16.0"
-VERSIONS = {"openclaw": "2026.9.6", "acpx": "0.19.1"}
+VERSIONS = {"openclaw": "2026.9.6", "acpx": "0.19.1", "codex": "0.177.4", "claude": "2.1.358", "opencode": "1.19.5"}
+PACKAGES = {"codex": "@openai/codex", "claude": "@anthropic-ai/claude-code", "opencode": "opencode-ai"}
 # The search path on which the programs and their Node come first.
 PATH = os.pathsep.join([*(str(ROOT / name / "bin") for name in ("node", *VERSIONS)), os.environ["PATH"]])
 
@@ -31,7 +32,8 @@ def install(name: str) -> Path:
     if not installed(name):
         shutil.rmtree(ROOT / name, ignore_errors=True)
         quiet = ("--no-audit", "--no-fund", "--loglevel=error")
-        command = ["npm", "install", "--global", "--prefix", ROOT / name, *quiet, f"{name}@{VERSIONS[name]}"]
+        package = f"{PACKAGES.get(name, name)}@{VERSIONS[name]}"
+        command = ["npm", "install", "--global", "--prefix", ROOT / name, *quiet, package]
         subprocess.run(command, env=os.environ | {"PATH": PATH}, check=True)
         _receipt(name).touch()
     return program(name)
