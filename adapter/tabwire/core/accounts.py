@@ -12,7 +12,8 @@ from tabwire.contract.errors import Reason, Refusal
 from tabwire.contract.profile import Profile
 from tabwire.core.tabs import Tabs, read_conversation
 from tabwire.sites.catalog import SITES
-from tabwire.sites.protocol import Driver, Identity, Outgoing, Site, Transcript
+from tabwire.sites.model import Identity, Transcript
+from tabwire.sites.protocol import Driver, Outgoing, Site
 from tabwire.store.rows import AccountState, Binding
 from tabwire.store.store import Store
 

@@ -13,7 +13,8 @@ from tabwire.core.prompt import digest
 from tabwire.core.tabs import Seat
 from tabwire.core.turn import Turn
 from tabwire.sites.decoding import Decoder
-from tabwire.sites.protocol import Claim, Route, Verdict, http_refusal
+from tabwire.sites.model import Claim, Verdict, http_refusal
+from tabwire.sites.protocol import Route
 from tabwire.store.rows import RunState
 
 _KEPT_FOR_DIAGNOSIS = 2**18

@@ -10,7 +10,8 @@ from tabwire.core.ownership import gone
 from tabwire.core.prompt import digest
 from tabwire.core.tabs import Seat, as_account, may_be_stale
 from tabwire.core.turn import Turn
-from tabwire.sites.protocol import Identity, Outgoing, Route, Transcript
+from tabwire.sites.model import Identity, Transcript
+from tabwire.sites.protocol import Outgoing, Route
 from tabwire.store.rows import Binding, Evidence
 
 

@@ -5,7 +5,8 @@ from enum import Enum, auto
 
 from tabwire.core.prompt import digest
 from tabwire.core.tabs import as_account, read_conversation
-from tabwire.sites.protocol import RECENT, Driver, Message, Transcript
+from tabwire.sites.model import RECENT, Message, Transcript
+from tabwire.sites.protocol import Driver
 from tabwire.store.rows import Evidence, Run
 from tabwire.store.store import Store
 

@@ -12,7 +12,8 @@ from tabwire.browser.tab import Tab
 from tabwire.browser.wire import Held, Keeper
 from tabwire.contract.errors import Reason, Refusal
 from tabwire.contract.profile import Profile
-from tabwire.sites.protocol import Driver, Identity, Site, Transcript
+from tabwire.sites.model import Identity, Transcript
+from tabwire.sites.protocol import Driver, Site
 
 T = TypeVar("T")
 # An open page knows its login only as of its load, so these are believed only of a fresh one.

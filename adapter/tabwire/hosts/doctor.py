@@ -7,10 +7,10 @@ from pydantic_core import to_json
 from tabwire.contract.errors import Refusal
 from tabwire.contract.profile import Profile
 from tabwire.core.advice import explain
-from tabwire.core.diagnosis.examination import Examination
-from tabwire.core.diagnosis.looking import look
 from tabwire.core.faults import as_refusal
 from tabwire.core.service import Core
+from tabwire.doctor.examination import Examination
+from tabwire.doctor.looking import look
 from tabwire.hosts.link import Link
 
 

@@ -2,55 +2,18 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from enum import Enum, auto
+from dataclasses import dataclass
 from typing import ClassVar, Generic, Literal, TypeVar
 
 from tabwire.browser.composer import Composer, Upload
 from tabwire.browser.tab import Tab
 from tabwire.browser.wire import Request
-from tabwire.contract.errors import Reason, Refusal
-from tabwire.contract.events import Finish
+from tabwire.contract.errors import Refusal
 from tabwire.contract.profile import Profile
 from tabwire.contract.results import Mode
 from tabwire.sites.decoding import Decoder
+from tabwire.sites.model import Claim, Identity, Transcript, Verdict
 from tabwire.sites.reply import Reply
-
-
-@dataclass(frozen=True)
-class Identity:
-    account_id: str
-    # A mute stops sends, but not reads or deletes.
-    restriction: Refusal | None = None
-
-
-@dataclass(frozen=True)
-class Message:
-    id: str
-    role: Literal["user", "assistant"]
-    text: str
-    thinking: str = ""
-    # None while an answer is still being written.
-    finish: Finish | None = Finish.COMPLETE
-    local_id: str | None = None
-    time: float | None = None
-    images: Sequence[str] = ()
-
-
-@dataclass(frozen=True)
-class Transcript:
-    """The end of a conversation's current branch, oldest first."""
-
-    messages: Sequence[Message]
-    from_the_start: bool = True
-    # What the site wants back with the next send.
-    cursor: Mapping[str, str] = field(default_factory=dict)
-    # Only from a site whose stream does not carry it.
-    title: str = ""
-
-    @property
-    def last_id(self) -> str | None:
-        return self.messages[-1].id if self.messages else None
 
 
 @dataclass(frozen=True)
@@ -59,31 +22,6 @@ class Outgoing:
     conversation_id: str | None
     mode: str | None
     uploads: Sequence[Upload] = ()
-
-
-@dataclass(frozen=True)
-class Claim:
-    """What a held request would do, as the site reads it. The gate compares it with what the turn wants."""
-
-    text: str
-    # None starts a conversation.
-    conversation_id: str | None
-    right_mode: bool
-    files: int = 0
-    parent_id: str | None = None
-    local_message_id: str | None = None
-    # The empty chat that the page made ahead for this first message.
-    prepared_conversation_id: str | None = None
-
-
-class Verdict(Enum):
-    """For a request that carries no new message; one that does gets a `Claim`."""
-
-    PASS = auto()
-    TAP = auto()
-    # The transport repeats the released request: the site counts the two as one.
-    RETRY = auto()
-    BLOCK = auto()
 
 
 class Driver(ABC):
@@ -120,7 +58,6 @@ class Driver(ABC):
         """What the account offers. This may use the page's menus."""
 
 
-RECENT = 20
 D = TypeVar("D", bound=Driver)
 
 
@@ -193,18 +130,3 @@ class Site:
     max_file_bytes: int
     media_hosts: tuple[str, ...]
     rest_seconds: float
-
-
-def http_refusal(status: int) -> Refusal:
-    reasons = {401: Reason.LOGIN_REQUIRED, 429: Reason.RATE_LIMITED}
-    return Refusal(reasons.get(status, Reason.SITE_ERROR), f"The site answered HTTP {status}.", code=status)
-
-
-def signed_out() -> Refusal:
-    return Refusal(Reason.LOGIN_REQUIRED, "The site is signed out.")
-
-
-def coded_refusal(code: int | None, known: Mapping[int, tuple[Reason, str]]) -> Refusal:
-    """The site's own wording is left out: it is localised, and can quote the user."""
-    reason, what = known.get(code or 0, (Reason.SITE_ERROR, "The site refused the request"))
-    return Refusal(reason, f"{what} (code {code}).", code=code)

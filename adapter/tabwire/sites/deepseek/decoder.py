@@ -8,7 +8,7 @@ from tabwire.sites.decoding import EventStream
 from tabwire.sites.deepseek import facts
 from tabwire.sites.deepseek.document import Cursor, Document
 from tabwire.sites.deepseek.envelope import until, unwrap
-from tabwire.sites.protocol import coded_refusal
+from tabwire.sites.model import coded_refusal
 from tabwire.sites.reply import Ack, Reply
 from tabwire.sites.shapes import at, id_at, load, number_at, text_at
 

@@ -15,16 +15,8 @@ from tabwire.contract.results import Mode
 from tabwire.sites.deepseek import facts
 from tabwire.sites.deepseek.document import texts_of
 from tabwire.sites.deepseek.envelope import until, unwrap
-from tabwire.sites.protocol import (
-    RECENT,
-    Driver,
-    Identity,
-    Message,
-    Transcript,
-    coded_refusal,
-    http_refusal,
-    signed_out,
-)
+from tabwire.sites.model import RECENT, Identity, Message, Transcript, coded_refusal, http_refusal, signed_out
+from tabwire.sites.protocol import Driver
 from tabwire.sites.reply import Reply
 from tabwire.sites.shapes import at, encodable, id_at, list_at, load, number_at, text_at
 

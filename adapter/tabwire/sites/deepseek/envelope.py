@@ -5,7 +5,7 @@ from typing import Any
 
 from tabwire.contract.errors import Reason, Refusal, changed
 from tabwire.sites.deepseek import facts
-from tabwire.sites.protocol import coded_refusal
+from tabwire.sites.model import coded_refusal
 from tabwire.sites.shapes import at, number_at
 
 

@@ -11,7 +11,8 @@ from tabwire.sites.deepseek import facts
 from tabwire.sites.deepseek.decoder import DeepSeekStream
 from tabwire.sites.deepseek.driver import DeepSeekDriver
 from tabwire.sites.deepseek.envelope import unwrap
-from tabwire.sites.protocol import Claim, Outgoing, Route, Transcript, Verdict
+from tabwire.sites.model import Claim, Transcript, Verdict
+from tabwire.sites.protocol import Outgoing, Route
 from tabwire.sites.reply import Reply
 from tabwire.sites.shapes import at, id_at, list_at, load, text_at
 

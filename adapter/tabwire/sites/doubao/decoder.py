@@ -9,7 +9,7 @@ from tabwire.contract.events import Finish
 from tabwire.sites.decoding import EventStream
 from tabwire.sites.doubao import facts
 from tabwire.sites.doubao.blocks import Blocks, flagged, is_moderation, note_images, note_sources
-from tabwire.sites.protocol import coded_refusal
+from tabwire.sites.model import coded_refusal
 from tabwire.sites.reply import Ack, Reply
 from tabwire.sites.shapes import at, id_at, list_at, load, number_at, text_at
 

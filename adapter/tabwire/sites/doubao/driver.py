@@ -13,7 +13,8 @@ from tabwire.contract.results import Mode
 from tabwire.sites.doubao import facts
 from tabwire.sites.doubao.blocks import Blocks, flagged, is_moderation
 from tabwire.sites.doubao.decoder import refusal_for
-from tabwire.sites.protocol import RECENT, Driver, Identity, Message, Transcript, http_refusal, signed_out
+from tabwire.sites.model import RECENT, Identity, Message, Transcript, http_refusal, signed_out
+from tabwire.sites.protocol import Driver
 from tabwire.sites.reply import Reply
 from tabwire.sites.shapes import at, id_at, list_at, load, number_at, text_at
 

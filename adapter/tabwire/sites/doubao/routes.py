@@ -13,7 +13,8 @@ from tabwire.contract.errors import Reason, Refusal
 from tabwire.sites.doubao import facts
 from tabwire.sites.doubao.decoder import DoubaoStream
 from tabwire.sites.doubao.driver import DoubaoDriver
-from tabwire.sites.protocol import Claim, Outgoing, Route, Transcript, Verdict
+from tabwire.sites.model import Claim, Transcript, Verdict
+from tabwire.sites.protocol import Outgoing, Route
 from tabwire.sites.reply import Reply
 from tabwire.sites.shapes import at, id_at, list_at, load, number_at, text_at
 

@@ -12,16 +12,8 @@ from tabwire.sites.gemini import facts
 from tabwire.sites.gemini.fields import Array, Fields
 from tabwire.sites.gemini.payload import candidate_text, read_candidate
 from tabwire.sites.gemini.rows import result_of, rows_in
-from tabwire.sites.protocol import (
-    RECENT,
-    Driver,
-    Identity,
-    Message,
-    Transcript,
-    coded_refusal,
-    http_refusal,
-    signed_out,
-)
+from tabwire.sites.model import RECENT, Identity, Message, Transcript, coded_refusal, http_refusal, signed_out
+from tabwire.sites.protocol import Driver
 from tabwire.sites.reply import Reply
 from tabwire.sites.shapes import encodable, id_at
 

@@ -7,7 +7,7 @@ from tabwire.contract.events import Finish
 from tabwire.sites.gemini import facts
 from tabwire.sites.gemini.fields import Fields
 from tabwire.sites.gemini.markup import answer_text, stable_part
-from tabwire.sites.protocol import coded_refusal
+from tabwire.sites.model import coded_refusal
 from tabwire.sites.reply import Ack, Reply
 from tabwire.sites.shapes import number_at
 

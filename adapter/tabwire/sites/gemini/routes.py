@@ -17,7 +17,8 @@ from tabwire.sites.gemini.decoder import GeminiStream
 from tabwire.sites.gemini.driver import GeminiDriver, Model
 from tabwire.sites.gemini.fields import Array, Fields, Protobuf
 from tabwire.sites.gemini.rows import result_of, rows_in
-from tabwire.sites.protocol import Claim, Outgoing, Route, Verdict
+from tabwire.sites.model import Claim, Verdict
+from tabwire.sites.protocol import Outgoing, Route
 from tabwire.sites.reply import Reply
 from tabwire.sites.shapes import load, number_at, text_at
 

@@ -4,7 +4,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from tabwire.core.diagnosis.checks import Check, failed, ok, warning
+from tabwire.doctor.checks import Check, failed, ok, warning
 from tabwire.home import private_directory
 from tabwire.store.health import trouble_with
 

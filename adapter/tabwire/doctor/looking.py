@@ -10,7 +10,7 @@ from tabwire.contract.profile import Profile
 from tabwire.contract.requests import Scope
 from tabwire.core.accounts import Account
 from tabwire.core.service import Core
-from tabwire.sites.protocol import Transcript
+from tabwire.sites.model import Transcript
 
 # How long a page gets to leave a deleted conversation.
 _LEAVE_SECONDS = 3

@@ -4,9 +4,9 @@ import asyncio
 
 from tabwire.browser.survey import Survey
 from tabwire.contract.errors import Reason, Refusal, changed
-from tabwire.core.diagnosis.checks import Check, Verdict, ok, skipped
-from tabwire.core.diagnosis.fixes import Fixes
 from tabwire.core.tabs import Seat
+from tabwire.doctor.checks import Check, Verdict, ok, skipped
+from tabwire.doctor.fixes import Fixes
 
 # Typed into the composer and removed again. The tab's gate stays shut.
 REHEARSAL = "tabwire doctor"

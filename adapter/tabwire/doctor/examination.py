@@ -11,13 +11,13 @@ from tabwire.browser.survey import composer_outline
 from tabwire.contract.errors import Reason, Refusal, changed
 from tabwire.contract.profile import Profile
 from tabwire.core.accounts import Account
-from tabwire.core.diagnosis.bundle import Findings
-from tabwire.core.diagnosis.checks import Check, Verdict, failed, ok, skipped
-from tabwire.core.diagnosis.fixes import Fixes
-from tabwire.core.diagnosis.selectors import REHEARSAL, SelectorChecks
 from tabwire.core.profiles import short_name
 from tabwire.core.service import Core
 from tabwire.core.tabs import Seat, require_account
+from tabwire.doctor.bundle import Findings
+from tabwire.doctor.checks import Check, Verdict, failed, ok, skipped
+from tabwire.doctor.fixes import Fixes
+from tabwire.doctor.selectors import REHEARSAL, SelectorChecks
 from tabwire.sites.protocol import Outgoing
 
 

@@ -8,7 +8,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from tabwire.contract.errors import Reason
-from tabwire.core.diagnosis.checks import Check
+from tabwire.doctor.checks import Check
 from tabwire.version import VERSION
 
 

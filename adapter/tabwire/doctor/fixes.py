@@ -4,8 +4,8 @@ from pathlib import Path
 
 from tabwire.contract.errors import Reason, Refusal
 from tabwire.contract.profile import Profile
-from tabwire.core.diagnosis.checks import Check, Verdict, refused
 from tabwire.core.profiles import short_name
+from tabwire.doctor.checks import Check, Verdict, refused
 
 _FIXES = {
     Reason.LOGIN_REQUIRED: "Run: tabwire login {profile}",
