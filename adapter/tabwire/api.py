@@ -16,8 +16,9 @@ from tabwire.contract.events import EVENTS, Error, Event, SendResult, Status
 from tabwire.contract.frames import Frames
 from tabwire.contract.requests import MAX_REQUEST_BYTES, Attachment
 from tabwire.contract.results import AuditEntry, DaemonStatus, History, Mode, SessionInfo
-from tabwire.daemon.client import DaemonUnavailable, dial
 from tabwire.home import find_home
+from tabwire.ipc.client import DaemonUnavailable, dial
+from tabwire.system.streams import open_streams
 
 R = TypeVar("R", bound=results.Result)
 _LONGEST_LINE = 2**30
@@ -167,7 +168,8 @@ class Tabwire:
                     connection = await asyncio.to_thread(dial, self._home, "stdio", {"cwd": os.getcwd()})
                 except DaemonUnavailable as error:
                     raise TabwireError(Reason.STORAGE_ERROR, str(error)) from None
-                reader, self._writer = await asyncio.open_unix_connection(sock=connection, limit=_LONGEST_LINE)
+                assert connection
+                reader, self._writer = await open_streams(connection, _LONGEST_LINE)
                 self._reading = asyncio.create_task(self._read(reader, self._writer))
             return self._writer
 

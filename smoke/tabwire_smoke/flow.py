@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from tabwire.daemon.client import DaemonUnavailable
+from tabwire.ipc.client import DaemonUnavailable
 from tabwire_smoke.record import Failed, Record, Step, Verdict
 from tabwire_smoke.standin import DELETE_FAULTS
 from tabwire_smoke.target import Target

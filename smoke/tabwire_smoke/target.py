@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from tabwire.core.profiles import Profiles, short_name
-from tabwire.daemon.client import Connection, dial, stop_daemon
-from tabwire.daemon.launch import LOG
+from tabwire.ipc.client import Connection, dial, stop_daemon
+from tabwire.ipc.launch import LOG
 from tabwire.sites.catalog import SITES
 from tabwire_smoke.record import Failed
 from tabwire_smoke.standin import StandIn

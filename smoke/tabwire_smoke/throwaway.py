@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from tabwire.daemon.client import stop_daemon
+from tabwire.ipc.client import stop_daemon
 from tabwire_smoke.record import Failed
 
 

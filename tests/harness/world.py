@@ -15,7 +15,7 @@ import psutil
 
 from harness.standins import eventually
 from harness.stdio import Stdio
-from tabwire.daemon.client import stop_daemon
+from tabwire.ipc.client import stop_daemon
 
 TABWIRE = str(Path(sys.executable).with_name("tabwire"))
 WHOLE = ("confirmed_sent", "complete", None)

@@ -45,7 +45,7 @@ def test_a_bad_line_gets_an_error_and_the_connection_lives_on(world):
 
 
 @pytest.mark.parametrize(
-    ("encoding", "line_end"), [("utf-8-sig", "\r\n"), ("utf-16", "\r\n"), ("utf-16-be", "\n"), ("utf-8", "\r")]
+    ("encoding", "line_end"), [("utf-8-sig", "\r\n"), ("utf-16", "\r\n"), ("utf-32", "\n"), ("utf-8", "\r")]
 )
 def test_a_request_file_as_people_save_it_gives_the_same_result(world, encoding, line_end):
     request = line("1", "send", profile="doubao", userId=world.user, sessionId="会话", text="你好 😊\u2028é")

@@ -6,11 +6,14 @@ import socket
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 
 from harness.standins import eventually
 from harness.world import TABWIRE, WHOLE, World, is_gone
+from web.serving import Server
 
 
 def test_ten_first_calls_at_once_get_one_daemon_and_ten_answers(fresh):
@@ -67,6 +70,58 @@ def test_a_daemon_makes_way_for_a_newer_version_once_its_turns_are_done(fresh):
 
     assert turn.outcome == WHOLE
     eventually(lambda: is_gone(old))
+
+
+@pytest.fixture
+def newer(tmp_path):
+    """The variables under which a command, and the daemon that it starts, are of a later version."""
+    (tmp_path / "sitecustomize.py").write_text("import tabwire.version\ntabwire.version.VERSION = '999.0.0'\n")
+    return {"PYTHONPATH": str(tmp_path)}
+
+
+def test_a_hand_over_is_announced_and_waits_for_no_turn_that_waits(fresh, newer):
+    site = fresh["doubao"]
+    fresh.configure(site, sends_per_hour=1)
+    site.next(tokens=["word "] * 30, holdAfter=1)
+    running = fresh.send(site, "A").until("text.delta")
+    waiting, old = fresh.send(site, "never", "other").until("run.waiting"), fresh.daemon()
+
+    with subprocess.Popen([TABWIRE, "sessions"], env=fresh.env | newer, stderr=subprocess.PIPE) as command:
+        assert b"make way" in command.stderr.readline()
+        assert json.loads(fresh.cli("status", "--json", env=newer).stdout)["pid"] == old.pid
+        site.resume()
+        assert (running.outcome, waiting["status"], waiting["reason"]) == (WHOLE, "rejected_before_send", "interrupted")
+
+    assert (command.returncode, is_gone(old), site.asked()) == (0, True, [["A"]])
+    assert json.loads(fresh.cli("status", "--json").stdout)["version"] == "999.0.0"
+
+
+def test_serve_goes_on_with_the_newer_version(fresh, newer):
+    with Server(fresh) as server:
+        assert fresh.cli("sessions", env=newer).returncode == 0
+
+        eventually(lambda: accepts(server.port))
+        assert server.sessions() == []
+        assert json.loads(fresh.cli("status", "--json").stdout)["version"] == "999.0.0"
+        assert server.process.poll() is None
+
+
+def accepts(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+@pytest.mark.parametrize("folder", ["short", "long " * 40], ids=["short", "long"])
+def test_a_removed_socket_is_made_again(standins, folder):
+    with TemporaryDirectory() as scratch, World(standins, Path(scratch, folder)) as world:
+        daemon = world.daemon()
+
+        (world.home / "daemon.sock").unlink()
+        assert world.cli("sessions", "--json").stdout == "[]\n"
+        assert world.daemons() == [daemon]
+        (world.home / "daemon.sock").unlink()
+        assert "Stopped." in world.cli("stop").stderr
+        eventually(lambda: is_gone(daemon))
 
 
 @pytest.mark.parametrize(

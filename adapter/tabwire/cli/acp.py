@@ -2,7 +2,7 @@
 
 from tabwire.cli.pipe import pipe
 from tabwire.cli.terminal import Parser
-from tabwire.daemon.client import Connection
+from tabwire.ipc.client import Connection
 
 
 def acp(parser: Parser, arguments: list[str]) -> int:

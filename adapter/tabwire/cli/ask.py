@@ -11,7 +11,7 @@ from tabwire.cli.progress import Progress
 from tabwire.cli.terminal import Parser, complain, scope_of, show_json, tell, write_json, write_text
 from tabwire.contract.append_only import AppendOnly
 from tabwire.contract.text import decode_text
-from tabwire.daemon.client import Connection, DaemonUnavailable
+from tabwire.ipc.client import Connection, DaemonUnavailable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

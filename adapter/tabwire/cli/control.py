@@ -6,8 +6,8 @@ import os
 
 from tabwire.cli.methods import call
 from tabwire.cli.terminal import Parser, complain, show_json, show_table, tell, write_text
-from tabwire.daemon.client import Connection, dial, stop_daemon
 from tabwire.home import find_home
+from tabwire.ipc.client import Connection, dial, stop_daemon
 from tabwire.version import VERSION
 
 TYPE_CHECKING = False

@@ -10,12 +10,12 @@ from tabwire.cli.progress import Progress
 from tabwire.cli.terminal import Parser, complain, printable, show_json, tell, write_text
 from tabwire.contract.errors import Refusal
 from tabwire.core.profiles import Profiles, short_name
-from tabwire.daemon.client import Connection, DaemonUnavailable
-from tabwire.daemon.launch import LOG
 from tabwire.doctor.bundle import Findings, write_bundle
 from tabwire.doctor.checks import Check, Verdict, failed, ok, refused, skipped
 from tabwire.doctor.machine import check_home, check_store
 from tabwire.home import find_home
+from tabwire.ipc.client import Connection, DaemonUnavailable
+from tabwire.ipc.launch import LOG
 from tabwire.version import VERSION
 
 
@@ -61,7 +61,7 @@ def _checks(home: Path, profiles: Profiles, names: list[str], findings: dict[str
 
 def _check_daemon(home: Path) -> Check:
     try:
-        Connection.open("stdio").end_input()
+        Connection.open("stdio").close()
     except DaemonUnavailable as error:
         return failed("daemon", str(error), _see_the_log(home))
     return ok("daemon", f"It answers tabwire {VERSION}.")

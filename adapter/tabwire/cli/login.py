@@ -7,7 +7,7 @@ import subprocess
 import sys
 
 from tabwire.cli.terminal import Parser, complain, tell, write_text
-from tabwire.daemon.client import Connection
+from tabwire.ipc.client import Connection
 
 _CLOSE_SECONDS = 30
 

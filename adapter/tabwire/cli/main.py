@@ -3,6 +3,7 @@
 import os
 import sys
 
+from tabwire.system.console import prepare_console
 from tabwire.version import VERSION
 
 # name: (module, summary). The function is the name with "_" for "-", and takes the parser and the arguments.
@@ -44,6 +45,7 @@ def overview() -> str:
 
 
 def main() -> int:
+    prepare_console()
     name, *arguments = sys.argv[1:] or [""]
     if name in ("-h", "--help", "help", "--version"):
         print(f"tabwire {VERSION}" if name == "--version" else overview())
@@ -52,7 +54,7 @@ def main() -> int:
         print(f"tabwire: there is no command {name!r}.\n\n{overview()}" if name else overview(), file=sys.stderr)
         return 2
     from tabwire.cli.terminal import Parser, complain
-    from tabwire.daemon.client import DaemonUnavailable
+    from tabwire.ipc.client import DaemonUnavailable
 
     module, summary = COMMANDS[name]
     __import__(qualified := f"tabwire.cli.{module}")

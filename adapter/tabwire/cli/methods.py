@@ -6,7 +6,7 @@ import json
 
 from tabwire.cli.progress import Progress
 from tabwire.cli.terminal import complain
-from tabwire.daemon.client import Connection
+from tabwire.ipc.client import Connection
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

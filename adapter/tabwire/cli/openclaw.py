@@ -8,8 +8,9 @@ import signal
 import sys
 
 from tabwire.cli.terminal import Parser, complain
-from tabwire.daemon.client import Connection, DaemonUnavailable
 from tabwire.home import find_home
+from tabwire.ipc.client import Connection, DaemonUnavailable
+from tabwire.system.signals import held_back
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -53,10 +54,9 @@ def _turn(options: Namespace) -> int:
         print(json.dumps({"kind": "result", "text": f"tabwire: {error} Nothing was sent."}))
         return 0
     # OpenClaw cancels with SIGTERM. It is held back so that the cancel cannot land inside the request's line.
-    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])
     signal.signal(signal.SIGTERM, lambda *_: daemon.send("cancel"))
-    daemon.send(request)
-    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGTERM])
+    with held_back(signal.SIGTERM):
+        daemon.send(request)
     for line in daemon:
         sys.stdout.buffer.write(line)
         sys.stdout.buffer.flush()

@@ -1,10 +1,16 @@
-"""The subprocess dialects: name the dialect, then pipe bytes both ways."""
+"""The subprocess dialects: name the dialect, then pipe lines both ways."""
+
+from __future__ import annotations
 
 import _thread
-import os
 
 from tabwire.cli.terminal import Parser, complain
-from tabwire.daemon.client import Connection
+from tabwire.contract.text import decode_stream
+from tabwire.ipc.client import Connection
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
 
 
 def stdio(parser: Parser, arguments: list[str]) -> int:
@@ -12,15 +18,26 @@ def stdio(parser: Parser, arguments: list[str]) -> int:
     return pipe(Connection.open("stdio"))
 
 
+def input_as_it_comes() -> Iterator[str]:
+    # Not sys.stdin, whose lock a reading thread would hold when the interpreter exits.
+    with open(0, "rb", buffering=0, closefd=False) as raw:
+        yield from decode_stream(iter(lambda: raw.read(2**16), b""))
+
+
 def pipe(daemon: Connection) -> int:
     def forward_input() -> None:
-        while data := os.read(0, 2**16):
-            daemon.write(data)
-        daemon.end_input()
+        try:
+            for text in input_as_it_comes():
+                daemon.write(text)
+        finally:
+            daemon.end_input()
 
     _thread.start_new_thread(forward_input, ())
     with open(1, "wb", closefd=False) as output:
         for line in daemon:
             output.write(line)
             output.flush()
-    return complain("The daemon stopped. Start this command again.") if daemon.died else daemon.exit_code
+    if daemon.died:
+        cause = "A newer tabwire has taken over" if daemon.made_way else "The daemon stopped"
+        return complain(f"{cause}. Start this command again.")
+    return daemon.exit_code

@@ -1,10 +1,11 @@
 """`tabwire serve`: the daemon listens for as long as this command runs."""
 
 import json
-import signal
 
 from tabwire.cli.terminal import Parser, complain, show_json, tell, write_text
-from tabwire.daemon.client import Connection
+from tabwire.home import find_home
+from tabwire.ipc.client import Connection, await_successor
+from tabwire.system.signals import interrupt_on_termination
 
 DEFAULT_PORT = 8790
 
@@ -16,7 +17,7 @@ def serve(parser: Parser, arguments: list[str]) -> int:
     options = parser.parse_args(arguments)
     if options.port not in range(2**16):
         parser.error("--port must be from 0 to 65535")
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    interrupt_on_termination()
     port, announced = options.port, False
     while True:
         daemon, last = Connection.open("serve", user=options.user, port=port), {}
@@ -32,6 +33,10 @@ def serve(parser: Parser, arguments: list[str]) -> int:
             daemon.end_input()
             list(daemon)
             return 0
+        if daemon.made_way:
+            tell("A newer tabwire has taken over. Serving goes on with it.")
+            await_successor(find_home())
+            continue
         if "stopping" in last:
             tell("The daemon was stopped, and this server with it.")
             return 0

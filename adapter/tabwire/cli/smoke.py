@@ -1,7 +1,6 @@
 """`tabwire demo` and `tabwire smoke`: the marker flow, step by step."""
 
 import os
-import signal
 from argparse import ArgumentTypeError
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -9,10 +8,12 @@ from pathlib import Path
 
 from tabwire.browser.desktop import Desktop, find_chrome
 from tabwire.cli.progress import Progress
+from tabwire.cli.standin import require_standins
 from tabwire.cli.terminal import Parser, complain, printable, write_text
 from tabwire.contract.errors import Refusal
 from tabwire.home import find_home
 from tabwire.sites.catalog import SITES
+from tabwire.system.signals import interrupt_on_termination
 from tabwire_smoke.flow import MarkerFlow, Plan
 from tabwire_smoke.junit import as_junit
 from tabwire_smoke.record import Failed, Record, Step, Verdict
@@ -62,12 +63,13 @@ def smoke(parser: Parser, arguments: list[str]) -> int:
 def _run(profiles: Sequence[str], plan: Plan, *, throwaway: bool, headed: bool) -> list[Record]:
     """Ends at the first run that fails."""
     # A CI job that is cancelled gets the same clean-up as Ctrl-C.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    interrupt_on_termination()
     records: list[Record] = []
     try:
         if headed and not Desktop.here("", os.environ).display:
             raise Failed("--headed needs a display, and there is none.")
         if throwaway:
+            require_standins()
             find_chrome()
         with ExitStack() as stack:
             home, environment = stack.enter_context(throwaway_standins()) if throwaway else (Path(find_home()), {})

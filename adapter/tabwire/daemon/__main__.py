@@ -1,14 +1,13 @@
-"""The daemon's process. `launch` starts it; nobody else does."""
+"""The daemon's process. `ipc.launch` starts it; nobody else does."""
 
 import gc
-import os
 import sys
+
+from tabwire.system.detaching import finish_detaching
 
 
 def main() -> None:
-    # The launcher's own child ends at once, so that a long-lived host is not left with a zombie.
-    if os.fork():
-        os._exit(0)
+    finish_detaching()
     gc.disable()
     from tabwire.daemon.server import run
 

@@ -1,4 +1,4 @@
-"""The daemon: it serves the private socket until it is stopped, idle, or outdated."""
+"""The daemon: it serves the private channel until it is stopped, idle, or outdated."""
 
 import asyncio
 import gc
@@ -6,7 +6,6 @@ import json
 import os
 import re
 import signal
-import socket
 import sys
 import time
 from contextlib import suppress
@@ -15,12 +14,15 @@ from pathlib import Path
 
 import structlog
 
-from tabwire.contract.frames import EXIT, READY
+from tabwire.contract.frames import EXIT, MAKING_WAY, READY, REFUSED
 from tabwire.core.accounts import HOUR
 from tabwire.core.service import Core
 from tabwire.daemon import logs
 from tabwire.hosts import stdio
 from tabwire.hosts.link import Link
+from tabwire.ipc import lock
+from tabwire.system.signals import on_signals
+from tabwire.system.streams import accepting
 from tabwire.version import VERSION
 
 log = structlog.get_logger()
@@ -34,7 +36,9 @@ DIALECTS = {
     "acp": "tabwire.hosts.acp.dialect",
     "serve": "tabwire.hosts.web.dialect",
 }
+# How long answers that are under way may take, after a stop and when a newer version is waiting.
 _GRACE_SECONDS = 10
+_HAND_OVER_SECONDS = 30
 
 
 def _release(version: str) -> list[int]:
@@ -43,34 +47,50 @@ def _release(version: str) -> list[int]:
 
 class Daemon:
     def __init__(self, home: str) -> None:
+        self._home = home
         self._core = Core(Path(home))
         self._idle_seconds = float(os.environ.get("TABWIRE_IDLE_SECONDS") or 1800)
         self._connections: set[asyncio.StreamWriter] = set()
+        self._links: set[Link] = set()
         self._last_used = time.monotonic()
-        # Its result is how long running turns may take to finish; None is as long as they need.
-        self._stopping: asyncio.Future[float | None] = asyncio.get_running_loop().create_future()
+        self._leaving = asyncio.Event()
+        # One for each way of being told to leave. The first to end lets the daemon go.
+        self._drains: dict[float, asyncio.Task[None]] = {}
+        self._drained = asyncio.Event()
 
-    async def serve(self, listener: socket.socket) -> None:
-        for number in (signal.SIGTERM, signal.SIGINT):
-            asyncio.get_running_loop().add_signal_handler(number, self._stop, _GRACE_SECONDS)
-        server = await asyncio.start_unix_server(self._connected, sock=listener)
-        self._core.start()
-        log.info("Daemon started", pid=os.getpid(), version=VERSION)
-        while not self._stopping.done():
+    async def serve(self, listener: int) -> None:
+        with on_signals(lambda: self._leave(_GRACE_SECONDS), signal.SIGTERM, signal.SIGINT):
+            async with accepting(self._home, listener, self._connected):
+                lock.sign(self._home)
+                self._core.start()
+                log.info("Daemon started", pid=os.getpid(), version=VERSION)
+                await self._until_unneeded()
+                await self._drained.wait()
+            await self._core.close()
+            log.info("Daemon stopped")
+
+    async def _until_unneeded(self) -> None:
+        while not self._leaving.is_set():
             rest = self._last_used + self._idle_seconds - time.monotonic()
             if self._connections or self._core.turns.running or self._core.upkeep.due < time.time() + HOUR:
                 rest = self._idle_seconds
             if rest <= 0:
-                break
-            await asyncio.wait([self._stopping], timeout=rest)
-        server.close()
-        await self._core.drain(self._stopping.result() if self._stopping.done() else 0)
-        await self._core.close()
-        log.info("Daemon stopped")
+                self._leave(0)
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._leaving.wait(), rest)
 
-    def _stop(self, grace: float | None) -> None:
-        if not self._stopping.done():
-            self._stopping.set_result(grace)
+    def _leave(self, grace: float) -> None:
+        self._leaving.set()
+        if grace not in self._drains:
+            self._drains[grace] = drain = asyncio.create_task(self._core.drain(grace))
+            drain.add_done_callback(lambda _: self._drained.set())
+
+    def _make_way(self, version: str) -> None:
+        if not self._leaving.is_set():
+            log.info("Making way for a newer version", version=version)
+            for link in self._links:
+                link.write(MAKING_WAY)
+            self._leave(_HAND_OVER_SECONDS)
 
     async def _connected(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         self._connections.add(writer)
@@ -85,26 +105,37 @@ class Daemon:
     async def _converse(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         hello = json.loads(await reader.readline())
         if hello["dialect"] == "stop":
-            self._stop(_GRACE_SECONDS)
+            self._leave(_GRACE_SECONDS)
             writer.write(READY)
             # The caller learns that the process has gone when this connection ends with it.
             await asyncio.Event().wait()
-        if _release(hello["version"]) > _release(VERSION):
-            self._stop(None)
-        if self._stopping.done():
+        # A caller that would start no daemon only wants a look at this one, even as it leaves.
+        if hello.get("start", True):
+            if _release(hello["version"]) > _release(VERSION):
+                self._make_way(hello["version"])
+            if self._leaving.is_set():
+                return
+        try:
+            name = DIALECTS[hello["dialect"]]
+            dialect = import_module(name) if name in sys.modules else await asyncio.to_thread(import_module, name)
+        except (KeyError, ImportError):
+            cause = f"The running daemon, tabwire {VERSION}, cannot speak '{hello['dialect']}'."
+            writer.write(REFUSED + f"{cause} Run: tabwire stop, and then your command again.\n".encode())
             return
-        name = DIALECTS[hello["dialect"]]
-        dialect = import_module(name) if name in sys.modules else await asyncio.to_thread(import_module, name)
         writer.write(READY)
-        link = Link(reader, writer, hello["options"])
-        link.write(EXIT + b"%d" % await dialect.serve(self._core, link))
-        await link.drain()
+        self._links.add(link := Link(reader, writer, hello["options"]))
+        try:
+            link.write(EXIT + b"%d" % await dialect.serve(self._core, link))
+            await link.drain()
+        finally:
+            self._links.discard(link)
+            link.close()
 
 
 def run(home: str, listener: int) -> None:
     async def main() -> None:
         logs.configure()
-        await Daemon(home).serve(socket.socket(fileno=listener))
+        await Daemon(home).serve(listener)
         # Connections that are still open hold nothing that needs finishing.
         os._exit(0)
 
