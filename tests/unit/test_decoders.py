@@ -2,10 +2,11 @@
 
 import json
 import random
+import re
 from itertools import pairwise
 
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from harness.invariants import check_decoder, decoded
@@ -35,6 +36,8 @@ def site_of(dialect):
 
 @given(tokens=TOKENS, thinking=st.sampled_from(["", "Let me 想一想 🤔\n"]), cuts=st.lists(st.integers(0), max_size=40))
 def test_any_answer_is_exact_under_any_cutting(run_async, dialect, tokens, thinking, cuts):
+    # Gemini's own escapes cannot be told from a model's.
+    assume(site_of(dialect) != "gemini" or not re.search(r"\\[<>_\[\]]", "".join(tokens)))
     body = run_async(body_of(dialect, tokens=tokens, thinking=thinking))
 
     whole = decoded(site_of(dialect), [body])

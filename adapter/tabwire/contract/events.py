@@ -81,9 +81,13 @@ class ThinkingDelta(Event):
 
 
 class Citation(Event):
+    """A source. `start` and `end` count code points of the final text, and enclose the claim that it backs."""
+
     event = "citation"
     url: str
     title: str
+    start: int | None = Field(default=None, exclude_if=absent)
+    end: int | None = Field(default=None, exclude_if=absent)
 
 
 class Title(Event):

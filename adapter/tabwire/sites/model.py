@@ -6,7 +6,7 @@ from enum import Enum, auto
 from typing import Literal
 
 from tabwire.contract.errors import Reason, Refusal
-from tabwire.contract.events import Finish
+from tabwire.contract.events import Citation, Finish
 
 # How many of its newest conversations a site is asked to list.
 RECENT = 20
@@ -30,6 +30,7 @@ class Message:
     local_id: str | None = None
     time: float | None = None
     images: Sequence[str] = ()
+    citations: Sequence[Citation] = ()
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,13 @@ from dataclasses import dataclass
 
 from tabwire.contract.errors import Reason, Refusal, changed
 from tabwire.contract.events import Citation, Event, Finish, TextDelta, TextReplaced, ThinkingDelta, Title
-from tabwire.sites.shapes import encodable
+from tabwire.sites.shapes import encodable, id_at
 
 MAX_ANSWER_CHARACTERS = 8 * 2**20
+
+
+def no_answer() -> Refusal:
+    return Refusal(Reason.SITE_ERROR, "The model gave no answer.")
 
 
 @dataclass(frozen=True)
@@ -63,6 +67,8 @@ class Reply:
         # The stream disagrees with itself about the answer, so the site's history must decide.
         self.disputed = False
         self.images: list[str] = []
+        self.sources: list[Citation] = []
+        self._unread: str | None = None
         self._text = _Growing()
         self._thinking = _Growing()
         self._said: set[Event] = set()
@@ -74,7 +80,16 @@ class Reply:
 
     @property
     def thinking(self) -> str:
-        return str(self._thinking)
+        """What the site withdraws, it withdraws with its thinking, sources and images."""
+        return "" if self.finish is Finish.FILTERED else str(self._thinking)
+
+    @property
+    def citations(self) -> list[Citation]:
+        """Each source at each of its places; one that has no place, once."""
+        placed = {source.url for source in self.sources if source.end is not None}
+        unplaced = {source.url: source for source in self.sources if source.url not in placed}
+        every = (*(source for source in self.sources if source.end is not None), *unplaced.values())
+        return [] if self.finish is Finish.FILTERED else list(dict.fromkeys(every))
 
     @property
     def progress(self) -> int:
@@ -100,16 +115,31 @@ class Reply:
 
     def rethink(self, text: str) -> None:
         """Set the whole thinking. It has no replace event, so a rewrite shows only in the result."""
-        text, before = encodable(text), self.thinking
+        text, before = encodable(text), str(self._thinking)
         if text.startswith(before):
             self.think(text[len(before) :])
         elif not before.startswith(text):
             self._thinking = _Growing()
             self._thinking.add(text)
 
-    def cite(self, url: str, title: str) -> None:
+    def cite(self, url: str, title: str, place: tuple[int, int] | None = None) -> None:
         if url.startswith(("http://", "https://")):
-            self._once(Citation(url=encodable(url), title=encodable(title)))
+            start, end = place or (None, None)
+            self.sources.append(Citation(url=encodable(url), title=encodable(title), start=start, end=end))
+
+    def cannot_read(self, kind: object) -> None:
+        """The answer holds content of the site's type `kind`, which is lost to the caller."""
+        self._unread = self._unread or id_at(kind) or "unknown"
+
+    def conclude(self, finish: Finish) -> None:
+        """The site has said how the answer ends. One that was not wholly read is not complete."""
+        self.finish = finish
+        if finish is Finish.FILTERED:
+            self.images = []
+        elif finish is Finish.COMPLETE and self._unread:
+            self.finish = Finish.TRUNCATED
+            what = f"The answer holds content that tabwire cannot read (type {self._unread}): see it on the site."
+            self.fail(Refusal(Reason.SITE_ERROR, what))
 
     def entitle(self, title: str) -> None:
         if title:
@@ -128,11 +158,16 @@ class Reply:
         self.hollow, self.over = self.over and not (self.puzzled or self.error or self.ack), True
         if self.finish is Finish.COMPLETE and not (self._text.length or self.images):
             self.finish = None
-            self.fail(changed("stream", "the site ended an answer that holds no text"))
+            empty = changed("stream", "the site ended an answer that holds no text")
+            self.fail(no_answer() if self._thinking.length else empty)
         elif self.finish is None and whole and not (self.ack or self.progress):
             self.fail(changed("stream", "the site's response decodes to nothing"))
 
     def drain(self) -> list[Event]:
+        # A citation's place is in the final text, and the site may yet go on with an answer that it has cut.
+        if self.sources and (self.finish is Finish.COMPLETE or (self.finish and self.over)):
+            for citation in self.citations:
+                self._once(citation)
         events, self._events = self._events, []
         return events
 

@@ -9,9 +9,10 @@ from tabwire.sites.deepseek import facts
 from tabwire.sites.deepseek.document import Cursor, Document
 from tabwire.sites.deepseek.envelope import until, unwrap
 from tabwire.sites.model import coded_refusal
-from tabwire.sites.reply import Ack, Reply
+from tabwire.sites.reply import Ack, Reply, no_answer
 from tabwire.sites.shapes import at, id_at, load, number_at, text_at
 
+CUT_AT_LENGTH = "length"
 _IGNORED = ("update_session", "finish", "toast", "update_parent_message", "update_file", "debug")
 
 
@@ -65,9 +66,15 @@ class DeepSeekStream(EventStream):
             reply.reply_id = id_at(response, "message_id")
         # `quasi_status` is not final: an answer that has it can still be withdrawn.
         status = text_at(response, "status")
-        reply.finish = facts.FINISHES.get(status, reply.finish)
+        if not (finish := facts.FINISHES.get(status)):
+            return
+        self._answer.conclude(finish)
         if status == "CONTEXT_LENGTH_EXCEEDED":
             reply.fail(Refusal(facts.FULL[0], f"{facts.FULL[1]}."))
+        elif status == "INCOMPLETE":
+            reply.fail(Refusal(Reason.SITE_ERROR, "The site cut the answer at its length limit.", step=CUT_AT_LENGTH))
+        elif finish is Finish.COMPLETE and not reply.text and at(response, "fragments", -1, "content") == "":
+            reply.fail(no_answer())
 
     def _hint(self, hint: Any) -> None:
         if at(hint, "type") != "error":

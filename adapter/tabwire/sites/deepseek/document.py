@@ -3,7 +3,9 @@
 from typing import Any
 
 from tabwire.contract.errors import changed
+from tabwire.contract.events import Finish
 from tabwire.sites.deepseek import facts
+from tabwire.sites.deepseek.sources import MarkedAnswer, has_searched
 from tabwire.sites.reply import Reply
 from tabwire.sites.shapes import at, list_at, number_at, text_at
 
@@ -40,6 +42,9 @@ class Document:
     def __init__(self, reply: Reply) -> None:
         self._reply = reply
         self._root: dict[str, Any] = {}
+        self._marked: MarkedAnswer | None = None
+        # The reply already has text that is now held back, as when a cut answer goes on.
+        self._behind = False
 
     @property
     def response(self) -> Any:
@@ -83,10 +88,8 @@ class Document:
                 self._show(text_at(fragment, "type"), text_at(fragment, "content"))
         else:
             holder[key] = value
-            if _holds_text(path):
+            if _holds_text(path) or path == ("response", "search_results"):
                 self._show_all()
-        if isinstance(value, list | dict):
-            self._cite(value)
 
     def _appended(self, path: tuple[str, ...], holder: Any, text: str) -> None:
         if holder is at(self.response, "fragments", -1) and path[-1] == "content":
@@ -96,28 +99,47 @@ class Document:
         elif _holds_text(path):
             self._show_all()
 
-    def _show(self, kind: str, text: str) -> None:
-        if kind in facts.ANSWER_FRAGMENTS:
-            self._reply.append(text)
-        elif kind == facts.THINKING_FRAGMENT:
-            self._reply.think(text)
+    def conclude(self, finish: Finish) -> None:
+        """The text is final: give what was held back, and place the sources."""
+        self._show_all(last=True)
+        if self._marked:
+            self._marked.cite(self.response, self._reply)
+        for fragment in list_at(self.response, "fragments"):
+            if not facts.KNOWN_FRAGMENT.fullmatch(kind := text_at(fragment, "type")) and at(fragment, "content"):
+                self._reply.cannot_read(kind)
+        self._reply.conclude(finish)
 
-    def _show_all(self) -> None:
+    def _show(self, kind: str, text: str) -> None:
+        if kind == facts.THINKING_FRAGMENT:
+            self._reply.think(text)
+        elif kind not in facts.ANSWER_FRAGMENTS:
+            if not self._marked and has_searched(self.response):
+                self._show_all()
+        elif self._behind:
+            self._show_all()
+        else:
+            self._reply.append(self._marked.feed(text) if self._marked else text)
+
+    def _show_all(self, *, last: bool = False) -> None:
         text, thinking = texts_of(self.response)
         self._reply.rethink(thinking)
-        self._reply.replace(text)
+        self._marked = MarkedAnswer() if has_searched(self.response) else None
+        if self._marked:
+            text = self._marked.feed(text, last=last)
+        shown = self._reply.text
+        self._behind = bool(self._marked) and not last and len(text) < len(shown) and shown.startswith(text)
+        if not self._behind:
+            self._reply.replace(text)
 
-    def _cite(self, value: Any) -> None:
-        """Search results arrive alone, in a fragment or in a whole document, so look wherever they are."""
-        waiting = [value]
-        while waiting:
-            item = waiting.pop()
-            if isinstance(item, dict):
-                if "url" in item and "title" in item:
-                    self._reply.cite(text_at(item, "url"), text_at(item, "title"))
-                waiting += reversed(item.values())
-            elif isinstance(item, list):
-                waiting += reversed(item)
+
+def stored_reply(message: Any) -> Reply:
+    """A message of the history, read as its stream would be."""
+    reply = Reply()
+    document = Document(reply)
+    document.apply({"v": {"response": message}}, Cursor())
+    if finish := facts.FINISHES.get(text_at(message, "status")):
+        document.conclude(finish)
+    return reply
 
 
 def _holds_text(path: tuple[str, ...]) -> bool:

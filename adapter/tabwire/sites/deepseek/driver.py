@@ -13,12 +13,12 @@ from tabwire.contract.errors import Reason, Refusal, changed
 from tabwire.contract.profile import Profile
 from tabwire.contract.results import Mode
 from tabwire.sites.deepseek import facts
-from tabwire.sites.deepseek.document import texts_of
+from tabwire.sites.deepseek.document import stored_reply
 from tabwire.sites.deepseek.envelope import until, unwrap
 from tabwire.sites.model import RECENT, Identity, Message, Transcript, coded_refusal, http_refusal, signed_out
 from tabwire.sites.protocol import Driver
 from tabwire.sites.reply import Reply
-from tabwire.sites.shapes import at, encodable, id_at, list_at, load, number_at, text_at
+from tabwire.sites.shapes import at, id_at, list_at, load, number_at
 
 _CALL = script(__file__, "call.js")
 _TOGGLES = script(__file__, "toggles.js")
@@ -118,12 +118,13 @@ class DeepSeekDriver(Driver):
 
 
 def _message(message_id: str, entry: Any) -> Message:
-    text, thinking = texts_of(entry)
+    reply = stored_reply(entry)
     return Message(
         id=message_id,
         role="user" if at(entry, "role") == "USER" else "assistant",
-        text=encodable(text),
-        thinking=encodable(thinking),
-        finish=facts.FINISHES.get(text_at(entry, "status")),
+        text=reply.text,
+        thinking=reply.thinking,
+        finish=reply.finish,
+        citations=reply.citations,
         time=number_at(entry, "inserted_at"),
     )

@@ -1,5 +1,6 @@
 """DeepSeek's selectors, paths and numbers, so that a repair is a one-line change."""
 
+import re
 from typing import NamedTuple
 
 from tabwire.contract.errors import Reason
@@ -45,6 +46,9 @@ MODES = {
 
 ANSWER_FRAGMENTS = ("RESPONSE", "TEMPLATE_RESPONSE", "REQUEST")
 THINKING_FRAGMENT = "THINK"
+KNOWN_FRAGMENT = re.compile(
+    "|".join((*ANSWER_FRAGMENTS, THINKING_FRAGMENT, "SEARCH", "TOOL_.*", "TIP", "FILE", "READ_LINK"))
+)
 FINISHES = {
     "FINISHED": Finish.COMPLETE,
     "CONTENT_FILTER": Finish.FILTERED,

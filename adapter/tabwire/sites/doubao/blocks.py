@@ -29,7 +29,10 @@ def note_sources(reply: Reply, results: list[Any]) -> None:
 
 def note_images(reply: Reply, creations: list[Any]) -> None:
     for creation in creations:
-        reply.add_image(text_at(creation, "image", "image_ori", "url"))
+        image = at(creation, "image")
+        reply.add_image(text_at(image, "image_ori_raw", "url") or text_at(image, "image_ori", "url"))
+        if image is None:
+            reply.cannot_read("video" if at(creation, "video") else facts.IMAGE_BLOCK)
 
 
 class Blocks:
@@ -86,6 +89,8 @@ class Blocks:
                 self._add(target, text)
         elif kind == facts.TEXT_BLOCK and not at(block, "is_finish"):
             self._current = self._text_block(name, thinking=thinking)
+        elif kind not in (facts.TEXT_BLOCK, *facts.PROGRESS_BLOCKS) and content and not thinking:
+            self._reply.cannot_read(kind)
         if thinking:
             self._under_thinking.add(name)
 

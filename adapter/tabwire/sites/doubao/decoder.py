@@ -84,7 +84,7 @@ class DoubaoStream(EventStream):
         reply = self.reply
         if kind in (facts.TEXT_DONE, facts.STREAM_DONE) and (reply.finish or not reply.error):
             filtered = self._flagged or self._blocks.withdrawn or is_moderation(reply.text)
-            reply.finish = Finish.FILTERED if filtered else Finish.COMPLETE
+            reply.conclude(Finish.FILTERED if filtered else Finish.COMPLETE)
         reply.over = kind == facts.STREAM_DONE
 
     def _stream_error(self, data: Any) -> None:
@@ -133,6 +133,8 @@ class DoubaoStream(EventStream):
                 reply.replace(text)
             else:
                 reply.append(text)
+        elif content and kind not in facts.SAMANTHA_ASIDES:
+            reply.cannot_read(kind)
         if at(data, "is_finish"):
             # This copy is for speech, so where it differs it may be a rewrite or merely lack the Markdown.
             spoken = text_at(data, "tts_content")

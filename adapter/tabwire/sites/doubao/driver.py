@@ -165,13 +165,16 @@ def _message(parts: list[Any]) -> Message:
         finish = None
     elif flagged(at(last, "ext")) or is_moderation(reply.text):
         finish = Finish.FILTERED
+    if finish:
+        reply.conclude(finish)
     return Message(
         id=id_at(last, "message_id") or "",
         role="assistant" if number_at(last, "user_type") == facts.BOT else "user",
         text=reply.text,
         thinking=reply.thinking,
-        finish=finish,
+        finish=reply.finish,
         local_id=id_at(last, "local_message_id"),
         time=number_at(last, "create_time"),
         images=reply.images,
+        citations=reply.citations,
     )

@@ -8,6 +8,7 @@ from tabwire.contract.errors import changed
 from tabwire.sites.decoding import Decoder, Lines, check_frame
 from tabwire.sites.gemini import facts
 from tabwire.sites.gemini.fields import Array, Fields, Protobuf
+from tabwire.sites.gemini.markup import GrowingText
 from tabwire.sites.gemini.payload import read_payload, status_refusal
 from tabwire.sites.gemini.rows import result_of, rows_in
 from tabwire.sites.reply import Reply
@@ -23,6 +24,7 @@ class GeminiStream(Decoder):
     def __init__(self, reply: Reply) -> None:
         super().__init__(reply)
         self._is_channel: bool | None = None
+        self._text = GrowingText()
         self._lines = Lines()
         self._utf8 = codecs.getincrementaldecoder("utf-8")("replace")
         # The channel's lengths count UTF-16 units, so its frames wait in that encoding.
@@ -46,7 +48,7 @@ class GeminiStream(Decoder):
     def _read_rows(self, line: bytes) -> None:
         for row in () if self.reply.over else rows_in(line, "stream"):
             if (payload := result_of(row, "stream")) is not None:
-                read_payload(Array(payload), self.reply)
+                read_payload(Array(payload), self.reply, self._text)
             self.reply.over |= at(row, 0) == "e"
 
     def _feed_channel(self, data: bytes) -> None:
@@ -79,7 +81,7 @@ class GeminiStream(Decoder):
 
     def _read_message(self, message: Fields) -> None:
         if payload := message.at(facts.SNAPSHOT).at(facts.SNAPSHOT_PAYLOAD):
-            read_payload(payload, self.reply)
+            read_payload(payload, self.reply, self._text)
         elif message.at(facts.END_OF_TURN):
             self.reply.over = True
         elif not message.at((0,)):

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 from tabwire.browser.tab import script
 from tabwire.contract.errors import Reason, Refusal, changed
-from tabwire.contract.events import Finish
 from tabwire.contract.results import Mode
 from tabwire.contract.validation import nearest
 from tabwire.sites.gemini import facts
 from tabwire.sites.gemini.fields import Array, Fields
-from tabwire.sites.gemini.payload import candidate_text, read_candidate
+from tabwire.sites.gemini.markup import GrowingText
+from tabwire.sites.gemini.payload import read_candidate
 from tabwire.sites.gemini.rows import result_of, rows_in
 from tabwire.sites.model import RECENT, Identity, Message, Transcript, coded_refusal, http_refusal, signed_out
 from tabwire.sites.protocol import Driver
@@ -137,14 +137,15 @@ def _messages(turn: Fields) -> list[Message]:
         return [question]
     chosen = next((one for one in candidates if one.id(facts.CANDIDATE_ID) == turn.id((3, 3))), candidates[0])
     reply = Reply()
-    read_candidate(chosen, reply)
-    generating = chosen.number(facts.STATE) == facts.GENERATING
+    # A stored answer can lack its state.
+    read_candidate(chosen, reply, GrowingText() if chosen.number(facts.STATE) == facts.GENERATING else None)
     answer = Message(
         id=reply.reply_id or turn_id,
         role="assistant",
-        text=reply.text if generating else encodable(candidate_text(chosen)),
+        text=reply.text,
         thinking=reply.thinking,
-        finish=None if generating else reply.finish or Finish.COMPLETE,
+        finish=reply.finish,
         images=reply.images,
+        citations=reply.citations,
     )
     return [question, answer]

@@ -37,7 +37,17 @@ TITLE, STOP_TOKEN, CONTINUATION_TOKEN, CANNED = (10, 0), (20, 0), (25,), (31,)
 # A candidate:
 CANDIDATE_ID, TEXT, STATE, THINKING, CARD_TEXT = (0,), (1, 0), (8, 0), (37, 0, 0), (22, 0)
 CITATION_ROWS, SEARCH_GROUPS, GENERATED_IMAGES = (12, 43), (2, 1), (12, 7, 0)
-IMAGE_URL = (0, 3, 3)
+DOCUMENTS, DOCUMENT_CHIPS, RESEARCH_PLAN, WEB_IMAGES = (30,), (12, 56), (12, 55), (12, 1)
+UNREAD_MEDIA = {"video": (12, 59), "music": (12, 86)}
+# The parts of those:
+IMAGE_URL, IMAGE_ID = (0, 3, 3), (1, 0)
+WEB_IMAGE_URL, WEB_IMAGE_ALT = (0, 0, 0), (0, 4)
+WEB_IMAGE_KINDS = ("image_collection", "image_retrieval", "image_content")
+ROW_MARKER, ROW_SOURCES, SOURCE_URL, SOURCE_TITLE = (0, 0), (1,), (3, 0, 1), (3, 0, 2)
+GROUP_CLAIM, GROUP_SOURCES = (0, 0), (2,)
+DOCUMENT_ID, DOCUMENT_TASK, DOCUMENT_BODIES = (0,), (3,), ((4,), (17, 0))
+DOCUMENT_CITATION_ROWS = ((17, 1, 43), (5, 43))
+CHIP_LINK, CHIP_DOCUMENT, PLAN_TITLE, PLAN_STEPS = (0, 0), (1,), (0,), (1,)
 GENERATING, COMPLETE = 1, 2
 NOT_A_TOKEN = "response_committed"
 # What the page sends on the channel:

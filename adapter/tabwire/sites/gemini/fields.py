@@ -64,6 +64,9 @@ class Array(Fields):
         # Any array may end in an object that holds its later fields, keyed by index + 1.
         if isinstance(value[-1], dict) and index >= len(value) - 1:
             return Array(value[-1].get(str(index + 1)))
+        # An edited image is reported with that object in the first place.
+        if isinstance(value[0], dict) and str(index + 1) in value[0]:
+            return Array(value[0][str(index + 1)])
         return Array(value[index] if index < len(value) else None)
 
     def _many(self, index: int) -> list[Fields]:

@@ -5,8 +5,9 @@ from typing import Any
 from tabwire.contract.errors import Reason, Refusal
 from tabwire.contract.events import Finish
 from tabwire.sites.gemini import facts
+from tabwire.sites.gemini.content import read_whole
 from tabwire.sites.gemini.fields import Fields
-from tabwire.sites.gemini.markup import answer_text, stable_part
+from tabwire.sites.gemini.markup import GrowingText
 from tabwire.sites.model import coded_refusal
 from tabwire.sites.reply import Ack, Reply
 from tabwire.sites.shapes import number_at
@@ -18,7 +19,7 @@ def status_refusal(status: Any) -> Refusal:
     return coded_refusal(code, facts.ERRORS)
 
 
-def read_payload(payload: Fields, reply: Reply) -> None:
+def read_payload(payload: Fields, reply: Reply, growing: GrowingText) -> None:
     conversation, turn = payload.id(facts.CONVERSATION_ID), payload.id(facts.TURN_ID)
     candidates = payload.each(facts.CANDIDATES)
     # The first frame can lack the conversation id. If text comes without one, there is none.
@@ -26,38 +27,23 @@ def read_payload(payload: Fields, reply: Reply) -> None:
         reply.ack = Ack(conversation, turn)
     reply.stop_token = payload.text(facts.STOP_TOKEN) or reply.stop_token
     if candidates:
-        read_candidate(candidates[0], reply)
-    if payload.number(facts.CANNED) == 1 and reply.finish is Finish.COMPLETE:
-        reply.finish = Finish.FILTERED
+        read_candidate(candidates[0], reply, None if candidates[0].number(facts.STATE) == facts.COMPLETE else growing)
+    if payload.number(facts.CANNED) == 1 and reply.finish:
+        reply.conclude(Finish.FILTERED)
     reply.entitle(payload.text(facts.TITLE))
     if reply.finish and payload.text(facts.CONTINUATION_TOKEN) not in ("", facts.NOT_A_TOKEN):
         reply.over = True
 
 
-def candidate_text(candidate: Fields) -> str:
-    text = candidate.text(facts.TEXT)
-    if text.startswith("http://googleusercontent.com/card_content/"):
-        text = candidate.text(facts.CARD_TEXT) or text
-    return answer_text(text)
-
-
-def read_candidate(candidate: Fields, reply: Reply) -> None:
+def read_candidate(candidate: Fields, reply: Reply, growing: GrowingText | None) -> None:
+    """`growing` follows an answer that is still being written, and is None for a whole one."""
     reply.reply_id = candidate.id(facts.CANDIDATE_ID) or reply.reply_id
     reply.rethink(candidate.text(facts.THINKING))
-    text = candidate_text(candidate)
-    if candidate.number(facts.STATE) == facts.COMPLETE:
-        reply.replace(text)
-        reply.finish = reply.finish or Finish.COMPLETE
-        if text in facts.CANNED_FAILURES:
+    if growing is None:
+        read_whole(candidate, reply)
+        if reply.text in facts.CANNED_FAILURES:
             reply.finish = Finish.FILTERED
             reply.fail(Refusal(Reason.SITE_ERROR, "The site gave its stock apology in place of an answer."))
-    elif not reply.finish and not reply.text.startswith(stable := stable_part(text)):
+        reply.conclude(reply.finish or Finish.COMPLETE)
+    elif not reply.finish and not reply.text.startswith(stable := growing.stable_part(candidate.text(facts.TEXT))):
         reply.replace(stable)
-    for row in candidate.each(facts.CITATION_ROWS):
-        for source in row.each((1,)):
-            reply.cite(source.text((3, 0, 1)), source.text((3, 0, 2)))
-    for group in candidate.each(facts.SEARCH_GROUPS):
-        for source in group.each((2,)):
-            reply.cite(source.text((0,)), source.text((1,)))
-    for image in candidate.each(facts.GENERATED_IMAGES):
-        reply.add_image(image.text(facts.IMAGE_URL))
