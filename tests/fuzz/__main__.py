@@ -1,6 +1,6 @@
 """Coverage-guided fuzzing: python -m fuzz TARGET SECONDS, with `tests` on PYTHONPATH. It needs: pip install atheris
 
-TARGET is doubao, deepseek, gemini or requests. A finding is saved under .cache/fuzz/; make a test of it.
+TARGET is doubao, deepseek, gemini, requests or calls. A finding is saved under .cache/fuzz/; make a test of it.
 """
 
 import asyncio
@@ -11,6 +11,7 @@ import atheris
 
 with atheris.instrument_imports(include=["tabwire"], exclude=["tabwire_standin"]):
     from harness import ROOT
+    from harness.calls import CASES, check_reader
     from harness.invariants import check_decoder, check_request_line
     from harness.streams import DIALECTS, body_of
 
@@ -28,6 +29,8 @@ LINES = [
 
 
 def seeds(target):
+    if target == "calls":
+        return [case["reply"].encode() for case in CASES]
     if target == "requests":
         return [json.dumps(line).encode() for line in LINES]
     return [asyncio.run(body_of(name, **script)) for name in DIALECTS if name.startswith(target) for script in SCRIPTS]
@@ -38,7 +41,8 @@ def main(target, seconds):
     corpus.mkdir(parents=True, exist_ok=True)
     for number, seed in enumerate(seeds(target)):
         (corpus / f"seed-{number}").write_bytes(seed)
-    check = check_request_line if target == "requests" else lambda data: check_decoder(target, data, len(data) // 2)
+    checks = {"requests": check_request_line, "calls": lambda data: check_reader(data.decode(errors="replace"))}
+    check = checks.get(target, lambda data: check_decoder(target, data, len(data) // 2))
     limits = [f"-max_total_time={seconds}", "-timeout=10", "-rss_limit_mb=1024", f"-artifact_prefix={corpus}-"]
     atheris.Setup([sys.argv[0], *limits, str(corpus)], check)
     atheris.Fuzz()

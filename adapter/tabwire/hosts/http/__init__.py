@@ -1,0 +1,1 @@
+"""`tabwire serve`: the HTTP APIs and a WebSocket, on loopback."""

@@ -1,0 +1,1 @@
+"""Reading tool calls out of a reply, as models really write them. No I/O."""
