@@ -3,7 +3,7 @@
 import pytest
 
 from tabwire.browser.desktop import find_chrome
-from tabwire.core.profiles import Profiles
+from tabwire.core.service import Profiles
 from tabwire_smoke.throwaway import throwaway_standins
 
 

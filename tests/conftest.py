@@ -28,6 +28,19 @@ with suppress(Refusal):
     os.environ["TABWIRE_CHROME"] = find_chrome()
 
 
+def pytest_addoption(parser):
+    parser.addoption("--fast", action="store_true", help="only the tests that need no browser")
+
+
+def pytest_collection_modifyitems(config, items):
+    def needs_a_browser(item):
+        return item.get_closest_marker("browser") or {"worlds", "playwright"} & set(item.fixturenames)
+
+    if config.getoption("--fast"):
+        config.hook.pytest_deselected(items=list(filter(needs_a_browser, items)))
+        items[:] = [item for item in items if not needs_a_browser(item)]
+
+
 @pytest.fixture(scope="session")
 def standins(tmp_path_factory):
     with StandIns(tmp_path_factory.mktemp("standins") / "home") as running:

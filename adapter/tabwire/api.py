@@ -39,6 +39,8 @@ class SendOptions(TypedDict, total=False):
     reply_to: str | None
     system: str | None
     mode: str | None
+    max_wait: float | None
+    temporary: bool
     attachments: Sequence[str | os.PathLike[str] | Attachment]
 
 
@@ -55,15 +57,22 @@ class Tabwire:
         self._writer: asyncio.StreamWriter | None = None
         self._reading: asyncio.Task[None] | None = None
         self._inboxes: dict[int, _Inbox] = {}
+        self._closed = False
 
     async def __aenter__(self) -> Self:
+        self._closed = False
         await self._connected()
         return self
 
     async def __aexit__(self, *_: object) -> None:
+        self._closed = True
         if self._reading:
             self._reading.cancel()
             await asyncio.wait([self._reading])
+        # A task that is cancelled before its first step never gets to close it.
+        if writer := self._writer:
+            self._writer = None
+            writer.close()
 
     async def ask(self, profile: str, text: str, *, session: str, **options: Unpack[SendOptions]) -> SendResult:
         """Send one message, and wait for the whole answer."""
@@ -75,7 +84,7 @@ class Tabwire:
     async def stream(
         self, profile: str, text: str, *, session: str, **options: Unpack[SendOptions]
     ) -> AsyncIterator[Event]:
-        """Send one message. The last event is a `SendResult`. Leaving early does not stop the turn: `cancel` does."""
+        """Send one message. The last event is a `SendResult`. Leaving early drops it only if it is unreleased."""
         if unknown := options.keys() - SendOptions.__optional_keys__:
             raise TypeError(f"unknown option: {', '.join(unknown)}")
         key, conversation = options.get("request_id") or str(uuid4()), options.get("conversation_id")
@@ -88,23 +97,45 @@ class Tabwire:
             "replyToMessageId": options.get("reply_to"),
             "system": options.get("system"),
             "mode": options.get("mode"),
+            "firstAttempt": not options.get("request_id"),
+            "maxWaitSeconds": options.get("max_wait"),
+            "temporary": options.get("temporary", False),
+            "client": "python",
             "attachments": [
                 file if isinstance(file, Attachment) else os.path.abspath(file)
                 for file in options.get("attachments", ())
             ],
         }
+        ended = False
         try:
             async for message in self._request("send", params):
+                ended = message["event"] == SendResult.event
                 yield EVENTS[message["event"]].model_validate(message["data"])
+        except (asyncio.CancelledError, GeneratorExit):
+            if self._writer and not ended:
+                self._writer.write(self._line("cancel", {"sendRequestId": key, "leaving": True})[1])
+            raise
         except TabwireError as error:
+            if self._closed and error.reason is Reason.INVALID_REQUEST:
+                raise
             status = Status.DELIVERY_UNKNOWN if error.reason is Reason.INTERRUPTED else Status.REJECTED_BEFORE_SEND
             yield SendResult(send_request_id=key, status=status, reason=error.reason, message=str(error))
 
     async def cancel(self, request_id: str) -> bool:
         return (await self._call(results.Cancelled, "cancel", sendRequestId=request_id)).cancelled
 
-    async def sessions(self, *, all: bool = False) -> list[SessionInfo]:
-        return (await self._call(results.Sessions, "sessions", all=all)).sessions
+    async def cancel_all(self) -> list[str]:
+        """The ids of the turns that were waiting or running."""
+        return list((await self._call(results.Cancelled, "cancel", all=True)).send_request_ids or ())
+
+    async def queue(self) -> list[results.QueuedTurn]:
+        return (await self._call(results.Queue, "queue")).turns
+
+    async def sessions(self, *, all: bool = False, limit: int | None = None) -> list[SessionInfo]:
+        return (await self._call(results.Sessions, "sessions", all=all, limit=limit)).sessions
+
+    async def search(self, text: str, *, limit: int | None = None) -> list[results.Match]:
+        return (await self._call(results.Matches, "search", text=text, limit=limit)).matches
 
     async def history(self, session: str) -> History:
         return await self._call(History, "history", sessionId=session)
@@ -141,18 +172,22 @@ class Tabwire:
             raise TabwireError(error.reason, error.message)
         return kind.model_validate(last["data"])
 
-    async def _request(self, method: str, params: dict[str, Any]) -> AsyncIterator[dict[str, Any]]:
-        number, inbox = next(self._ids), _Inbox()
+    def _line(self, method: str, params: dict[str, Any]) -> tuple[int, bytes]:
+        number = next(self._ids)
         try:
             line = to_json({"id": number, "method": method, "params": self._scope | params})
         except ValueError:
             raise TabwireError(Reason.INVALID_REQUEST, "The request holds text that is not valid Unicode.") from None
         if len(line) > MAX_REQUEST_BYTES:
             raise TabwireError(Reason.INVALID_REQUEST, f"A request can have at most {MAX_REQUEST_BYTES:,} bytes.")
+        return number, line + b"\n"
+
+    async def _request(self, method: str, params: dict[str, Any]) -> AsyncIterator[dict[str, Any]]:
+        number, line = self._line(method, params)
         writer = await self._connected()
-        self._inboxes[number] = inbox
+        self._inboxes[number] = inbox = _Inbox()
         try:
-            writer.write(line + b"\n")
+            writer.write(line)
             while message := await inbox.get():
                 yield message
                 if message["event"] in (SendResult.event, results.Result.event, Error.event):
@@ -163,6 +198,8 @@ class Tabwire:
 
     async def _connected(self) -> asyncio.StreamWriter:
         async with self._connecting:
+            if self._closed:
+                raise TabwireError(Reason.INVALID_REQUEST, "This Tabwire is closed. Use it inside its 'async with'.")
             if not self._writer:
                 try:
                     connection = await asyncio.to_thread(dial, self._home, "stdio", {"cwd": os.getcwd()})

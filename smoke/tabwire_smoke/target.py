@@ -10,7 +10,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from tabwire.core.profiles import Profiles, short_name
+from tabwire.core.service import Profiles, short_name
 from tabwire.ipc.client import Connection, dial, stop_daemon
 from tabwire.ipc.launch import LOG
 from tabwire.sites.catalog import SITES

@@ -97,8 +97,10 @@ class World:
         return self.call("deleteSession", sessionId=session, **params)
 
     def statuses(self, **params):
-        """(session, status) for each row, deleted ones too."""
-        return [(row["sessionId"], row["status"]) for row in self.call("sessions", all=True, **params)["sessions"]]
+        """(session, status) for each row, deleted ones too. The sessions are in the order of their making."""
+        rows = self.call("sessions", all=True, **params)["sessions"]
+        made = [row["name"] for row in self.rows("SELECT mnote_session_id AS name FROM sessions ORDER BY id")]
+        return [(row["sessionId"], row["status"]) for row in sorted(rows, key=lambda row: made.index(row["sessionId"]))]
 
     def configure(self, site, *, name=None, **settings):
         """Change a shipped profile, or with `name`, make a profile from it."""

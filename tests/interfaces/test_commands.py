@@ -29,18 +29,25 @@ def test_a_session_from_first_message_to_delete(world, tabwire):
     conversation = world["deepseek"].conversations()[0]["id"]
     assert row == {
         "sessionId": session,
+        "title": "A",
+        "updatedAt": row["updatedAt"],
+        "turns": 2,
+        "client": "ask",
+        "profile": "openclaw-deepseek-chat",
+        "temporary": False,
         "provider": "deepseek-web",
         "remoteConversationId": conversation,
         "remoteUrl": f"https://chat.deepseek.com/a/chat/s/{conversation}",
         "status": "active",
     }
-    assert tabwire("sessions").stdout.splitlines()[1].split() == [session, "deepseek-web", "active", row["remoteUrl"]]
+    name, _day, _time, *rest = tabwire("sessions").stdout.splitlines()[1].split()
+    assert [name, *rest] == [session, "2", "ask", "A", "active", row["remoteUrl"]]
     assert "assistant (4):\nYou said: A | B\n" in tabwire("history", session).stdout
     assert "unbound" in tabwire("rebind", session, "--new").stdout
 
     world["deepseek"].post("deletes", fault="lies")
     failed = tabwire("delete", session)
-    assert (failed.returncode, "remote_delete_failed" in failed.stdout, "retried" in failed.stderr) == (0, True, True)
+    assert (failed.returncode, "remote_delete_failed" in failed.stdout, "retried" in failed.stderr) == (5, True, True)
     assert "deepseek" in next(row for row in world.cli("status").stdout.splitlines() if row.endswith(" 1"))
     world["deepseek"].post("deletes", fault=None)
     assert "remote_deleted" in tabwire("retry-deletes").stdout

@@ -7,7 +7,7 @@ import pytest
 
 from harness.stdio import CLOSING
 from tabwire.contract.requests import MAX_REQUEST_BYTES
-from tabwire.core.turns import MAX_QUEUE
+from tabwire.core.send.line import MAX_WAITING
 
 
 def line(request_id, method, **params):
@@ -80,7 +80,7 @@ def test_every_line_of_a_whole_story_fits_the_published_schema(world):
 def test_a_full_queue_refuses_at_once_and_loses_nothing(world):
     world["doubao"].next(fault="stall")
     first = world.send("doubao", "first").until("text.delta")
-    queued = [world.send("doubao", f"n{number}") for number in range(MAX_QUEUE)]
+    queued = [world.send("doubao", f"n{number}") for number in range(MAX_WAITING)]
 
     assert queued.pop()["reason"] == "queue_full"
 

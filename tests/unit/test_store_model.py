@@ -11,8 +11,9 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, 
 
 from tabwire.contract.errors import Reason, Refusal
 from tabwire.contract.profile import Profile
-from tabwire.contract.requests import Scope, SessionRef
+from tabwire.contract.requests import ListSessions, SessionRef
 from tabwire.store.rows import Remote
+from tabwire.store.sessions import Opening
 from tabwire.store.store import Store
 
 USERS = ("u1", "u2")
@@ -23,7 +24,7 @@ REFS = st.builds(
     workspaceId=st.sampled_from([None, "w1", "w2"]),
 )
 REMOTES = st.builds(
-    lambda provider, number, origin: Remote("profile", provider, f"c{number}", "url", "account", origin),
+    lambda provider, number, origin: Remote("profile", provider, f"c{number}", "url", "account", origin, "key"),
     st.sampled_from(["doubao-web", "gemini-web"]),
     st.integers(0, 5),
     st.sampled_from(["created", "adopted"]),
@@ -79,7 +80,7 @@ class Rules(RuleBasedStateMachine):
     def open(self, ref):
         key = ref.user_id, ref.session_id
         live = next((s.row for s in self.sessions if (s.row.user_id, s.row.session_id) == key and not s.deleted), None)
-        opening = self.store.sessions.open(ref, Profile(name="profile", provider="doubao-web"))
+        opening = self.store.sessions.open(ref, Profile(name="profile", provider="doubao-web"), Opening())
         if live and ref.workspace_id not in (None, live.workspace_id):
             with pytest.raises(Refusal, match="no session"):
                 self.run(opening)
@@ -113,7 +114,11 @@ class Rules(RuleBasedStateMachine):
     @rule(pick=ANY, adopted_too=st.booleans(), only=st.sampled_from([None, None, "c0", "c1"]))
     def delete(self, pick, adopted_too, only):
         session = self.sessions[pick % len(self.sessions)]
-        self.run(self.store.sessions.delete(session.row, adopted_too=adopted_too, conversation_id=only))
+        if only:
+            adopted_too = True
+            self.run(self.store.erasures.delete_conversation(session.row.id, only))
+        else:
+            self.run(self.store.erasures.delete_sessions([session.row], adopted_too=adopted_too))
         session.deleted |= only is None
         for binding in self.of(session):
             if only in (None, binding.remote.conversation_id) and binding.status in (
@@ -143,8 +148,9 @@ class Rules(RuleBasedStateMachine):
     @invariant()
     def each_user_lists_exactly_their_own(self):
         for user in USERS:
-            for scope, everything in ((Scope(user_id=user), True), (Scope(user_id=user, workspace_id="w1"), False)):
-                rows = self.run(self.store.bindings.listing(scope, everything=everything))
+            for workspace, everything in ((None, True), ("w1", False)):
+                request = ListSessions(user_id=user, workspace_id=workspace, all=everything)
+                rows = self.run(self.store.listing.page(request)).sessions
                 listed = {(row.provider, row.remote_conversation_id): row.status for row in rows if row.remote_url}
                 assert listed == {
                     key: binding.status

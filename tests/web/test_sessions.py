@@ -81,7 +81,7 @@ def test_a_hint_never_leads_into_another_session(server, doubao):
     chat.say("A", **named("one"))
     chat.say("B", **named("two"))
     assert list(map(len, doubao.asked())) == [1, 1]
-    assert server.sessions() == ["one", "two"]
+    assert server.sessions() == ["two", "one"]
 
 
 def test_a_session_of_another_host_goes_on_here_and_a_stale_transcript_does_not(server, world, doubao):
@@ -165,14 +165,15 @@ def test_titles_are_made_without_the_site(server, doubao):
     assert Chat(server.sdk, doubao).say("Generate a title for my essay").content.startswith("You said")
 
 
-def test_a_summary_on_the_side_leaves_no_chat_behind(server, doubao):
+def test_a_summary_on_the_side_leaves_no_chat_behind(server, world, doubao):
     chat = Chat(server.sdk, doubao, **named("s"))
     chat.say("A")
     doubao.next(answer="They said A.")
+    world.configure(doubao, temporary_seconds=0.1)
     summarise = {"role": "system", "content": "You are a context summarization assistant. Read this."}
     assert Chat(server.sdk, doubao, summarise, *chat.messages, **named("s")).say("Sum up").content == "They said A."
     eventually(
-        lambda: [row["status"] for row in server.http.get("/v1/sessions?all=1").json()["data"]][1] == "remote_deleted"
+        lambda: "remote_deleted" in [row["status"] for row in server.http.get("/v1/sessions?all=1").json()["data"]]
     )
     chat.say("B")
     assert (doubao.asked(), server.sessions()) == ([["A", "B"]], ["s"])

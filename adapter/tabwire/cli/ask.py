@@ -9,7 +9,7 @@ import sys
 
 from tabwire.cli.progress import Progress
 from tabwire.cli.terminal import Parser, complain, scope_of, show_json, tell, write_json, write_text
-from tabwire.contract.append_only import AppendOnly
+from tabwire.contract.answer import Answer
 from tabwire.contract.text import decode_text
 from tabwire.ipc.client import Connection, DaemonUnavailable
 
@@ -31,6 +31,7 @@ def ask(parser: Parser, arguments: list[str]) -> int:
     parser.add_argument("--reply-to", metavar="MSG", help="quote this message of the conversation")
     parser.add_argument("--attach", metavar="FILE", action="append", default=[], help="send a file; repeatable")
     parser.add_argument("--mode", help="one of those that tabwire models lists")
+    parser.add_argument("--max-wait", metavar="SECONDS", type=float, help="refuse at once if pacing would take longer")
     parser.add_scope()
     options = parser.parse_args(arguments)
     data = sys.stdin.buffer.read(_LONGEST_INPUT + 1) if options.text == "-" else None
@@ -67,6 +68,9 @@ def _converse(options: Namespace, text: str) -> int:
         "profile": options.profile,
         "sessionId": session,
         "sendRequestId": request_id,
+        "firstAttempt": options.request_id is None,
+        "client": "ask",
+        "maxWaitSeconds": options.max_wait,
         "text": text,
         "providerConversation": None if conversation is None else {"remoteConversationId": conversation},
         "replyToMessageId": options.reply_to,
@@ -109,30 +113,22 @@ class _Screen:
 
     def __init__(self) -> None:
         self._progress = Progress("Waiting for the answer")
-        self._answer = AppendOnly()
+        self._answer = Answer()
         self._mid_line = False
-        self._notes: list[str] = []
 
     def show(self, event: str, data: dict[str, Any]) -> None:
+        self._write(self._answer.take_json(event, data))
         if event == "run.waiting":
             self._progress.waiting(data)
         elif event == "thinking.delta":
             self._progress.now("Thinking")
-        elif event == "text.delta":
-            self._write(self._answer.delta(data["text"]))
-        elif event == "text.replaced":
-            self._write(self._answer.replaced(data["text"]))
-        elif event == "citation":
-            self._notes.append(f"Source: {data['title']} <{data['url']}>")
-        elif event == "media":
-            self._notes.append(f"Image: {data.get('path') or data['url']}")
         elif event in ("send.result", "error"):
             self._progress.end()
-            # A result without a finish, as when the daemon has died, takes nothing back.
-            self._write(self._answer.final(data["text"]) if data.get("finish") else "")
             self._write("\n" * self._mid_line)
-            for note in self._notes:
-                tell(note)
+            for source in self._answer.distinct_sources:
+                tell(f"Source: {source.title} <{source.url}>")
+            for image in self._answer.images:
+                tell(f"Image: {image.path or image.url}")
 
     def _write(self, text: str) -> None:
         if text:

@@ -18,7 +18,7 @@ from tabwire.cli.chat_screen import Screen
 from tabwire.cli.terminal import Parser, complain, tell
 from tabwire.contract.errors import Reason, Refusal
 from tabwire.contract.events import Finish, Status
-from tabwire.core.profiles import Profiles
+from tabwire.core.service import Profiles
 from tabwire.home import find_home
 
 _KEYS = "Enter sends, Alt-Enter adds a line, Ctrl-C stops an answer. /new starts afresh; /exit or Ctrl-D leaves."

@@ -9,7 +9,7 @@ from tabwire.cli.openclaw_setup import check_setup
 from tabwire.cli.progress import Progress
 from tabwire.cli.terminal import Parser, complain, printable, show_json, tell, write_text
 from tabwire.contract.errors import Refusal
-from tabwire.core.profiles import Profiles, short_name
+from tabwire.core.service import Profiles, short_name
 from tabwire.doctor.bundle import Findings, write_bundle
 from tabwire.doctor.checks import Check, Verdict, failed, ok, refused, skipped
 from tabwire.doctor.machine import check_home, check_store

@@ -10,12 +10,17 @@ from tabwire.ipc.client import Connection
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Mapping
+    from collections.abc import Callable, Mapping
     from typing import Any
 
 
-def call(method: str, params: Mapping[str, object], daemon: Connection | None = None) -> dict[str, Any]:
-    """The method's result. An error ends the command, with its message."""
+def call(
+    method: str,
+    params: Mapping[str, object],
+    daemon: Connection | None = None,
+    describe: Callable[[str, dict[str, Any]], str | None] = lambda event, data: None,
+) -> dict[str, Any]:
+    """The method's result. An error ends the command. `describe` gives an event's line of progress."""
     progress = Progress("Working")
     daemon = daemon or Connection.open("stdio")
     daemon.send({"id": "1", "method": method, "params": params})
@@ -27,6 +32,8 @@ def call(method: str, params: Mapping[str, object], daemon: Connection | None = 
             progress.waiting(heard["data"])
         elif heard["event"] in ("result", "error"):
             message = heard
+        elif step := describe(heard["event"], heard["data"]):
+            progress.report(step)
     progress.end()
     data: Any = message["data"]
     if message["event"] == "error":

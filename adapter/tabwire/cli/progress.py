@@ -30,7 +30,9 @@ class Progress:
             threading.Thread(target=self._tick, args=(time.monotonic(),), daemon=True).start()
 
     def waiting(self, data: dict[str, Any]) -> None:
-        doing = WAITS.get(data["reason"], self._usual) + (f" ({data['seconds']:g} s)" if "seconds" in data else "")
+        self.report(WAITS.get(data["reason"], self._usual) + (f" ({data['seconds']:g} s)" if "seconds" in data else ""))
+
+    def report(self, doing: str) -> None:
         if not os.isatty(2) and doing != self._doing:
             print(f"{doing}...", file=sys.stderr, flush=True)
         self._doing = doing

@@ -1,48 +1,29 @@
-"""The commands that are one method each: a table for people, a JSON array for programs."""
+"""The commands that read what tabwire has: sessions, their turns, the audit log and an account's modes."""
 
 from __future__ import annotations
 
 from tabwire.cli.methods import call
-from tabwire.cli.terminal import Parser, scope_of, show_json, show_table, tell, write_text
+from tabwire.cli.tables import SESSION_COLUMNS, add_limit, limit_of, local_time, short_title, show_rows
+from tabwire.cli.terminal import Parser, scope_of, show_json, tell, write_text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from argparse import Namespace
-    from typing import Any
-
-
-def _show(options: Namespace, rows: list[dict[str, Any]], columns: dict[str, str], if_none: str) -> int:
-    if options.json:
-        show_json(rows)
-    elif rows:
-        show_table(list(columns), ([row[key] for key in columns.values()] for row in rows))
-    else:
-        tell(if_none)
-    return 0
-
-
-def _show_sessions(options: Namespace, method: str, if_none: str = "No sessions.", **params: object) -> int:
-    rows = call(method, scope_of(options) | params)["sessions"]
-    for row in () if options.json else rows:
-        row["status"] += " (superseded)" if "supersededAt" in row else ""
-    columns = {
-        "SESSION": "sessionId",
-        "PROVIDER": "provider",
-        "STATUS": "status",
-        "CONVERSATION": "remoteUrl",
-    }
-    _show(options, rows, columns, if_none)
-    for row in rows:
-        if "message" in row:
-            tell(f"{row['sessionId']}: the remote delete failed, and is retried while that can help. {row['message']}")
-    return 0
+    from tabwire.cli.tables import Columns
 
 
 def sessions(parser: Parser, arguments: list[str]) -> int:
-    parser.add_argument("--all", action="store_true", help="include deleted sessions and superseded conversations")
+    parser.add_argument(
+        "--all", action="store_true", help="include deleted and never sent sessions, and old conversations"
+    )
+    add_limit(parser)
     parser.add_scope()
     options = parser.parse_args(arguments)
-    return _show_sessions(options, "sessions", all=options.all)
+    result = call("sessions", scope_of(options) | {"all": options.all, "limit": limit_of(options)})
+    show_rows(options, result["sessions"], SESSION_COLUMNS, "No sessions.", result.get("more"))
+    for row in result["sessions"]:
+        if "message" in row:
+            tell(f"{row['sessionId']}: the remote delete failed. {row['message']}")
+    return 0
 
 
 def history(parser: Parser, arguments: list[str]) -> int:
@@ -55,9 +36,33 @@ def history(parser: Parser, arguments: list[str]) -> int:
     if options.json:
         show_json(result["messages"])
         return 0
+    on_several_sites = len({message["provider"] for message in result["messages"]}) > 1
     for message in result["messages"]:
-        about = ", ".join(filter(None, (message["id"], message.get("status"))))
-        write_text(f"{message['role']} ({about}):\n{message['text']}\n\n")
+        about = filter(None, (message["provider"] * on_several_sites, message["id"], message.get("status")))
+        files = [
+            *(f"Attached: {path}" for path in message["attachments"]),
+            *(f"Image: {path}" for path in message["images"]),
+        ]
+        write_text("\n".join([f"{message['role']} ({', '.join(about)}):", message["text"], *files]) + "\n\n")
+    return 0
+
+
+def search(parser: Parser, arguments: list[str]) -> int:
+    parser.add_argument("text", nargs="+", help="words that a turn must all hold, in its message or its answer")
+    add_limit(parser)
+    parser.add_scope()
+    options = parser.parse_args(arguments)
+    result = call("search", scope_of(options) | {"text": " ".join(options.text), "limit": limit_of(options)})
+    columns: Columns = {
+        "SESSION": "sessionId",
+        "TIME": lambda row: local_time(row["time"]),
+        "TITLE": short_title,
+        "FROM": "role",
+        "TEXT": "excerpt",
+    }
+    show_rows(options, result["matches"], columns, "No stored turn holds that.")
+    if result["hasMore"]:
+        tell("There are more. To see them, raise --limit.")
     return 0
 
 
@@ -68,23 +73,12 @@ def rebind(parser: Parser, arguments: list[str]) -> int:
     target.add_argument("--to", metavar="ID", help="adopt this conversation (needs allow_adopt in the profile)")
     parser.add_scope()
     options = parser.parse_args(arguments)
-    return _show_sessions(options, "rebind", sessionId=options.session, remoteConversationId=options.to)
-
-
-def delete(parser: Parser, arguments: list[str]) -> int:
-    parser.add_argument("session")
-    parser.add_argument("--delete-adopted", action="store_true", help="also delete chats that the session adopted")
-    parser.add_scope()
-    options = parser.parse_args(arguments)
-    return _show_sessions(options, "deleteSession", sessionId=options.session, deleteAdopted=options.delete_adopted)
-
-
-def retry_deletes(parser: Parser, arguments: list[str]) -> int:
-    parser.add_scope()
-    return _show_sessions(parser.parse_args(arguments), "retryDeletes", "No deletes are pending.")
+    result = call("rebind", scope_of(options) | {"sessionId": options.session, "remoteConversationId": options.to})
+    return show_rows(options, result["sessions"], SESSION_COLUMNS, "No sessions.")
 
 
 def audit(parser: Parser, arguments: list[str]) -> int:
+    add_limit(parser)
     parser.add_scope()
     options = parser.parse_args(arguments)
     columns = {
@@ -95,7 +89,8 @@ def audit(parser: Parser, arguments: list[str]) -> int:
         "CONVERSATION": "remoteConversationId",
         "DETAIL": "detail",
     }
-    return _show(options, call("audit", scope_of(options))["entries"], columns, "The audit log is empty.")
+    result = call("audit", scope_of(options) | {"limit": limit_of(options)})
+    return show_rows(options, result["entries"], columns, "The audit log is empty.", result.get("more"))
 
 
 def models(parser: Parser, arguments: list[str]) -> int:
@@ -103,4 +98,4 @@ def models(parser: Parser, arguments: list[str]) -> int:
     parser.add_json()
     options = parser.parse_args(arguments)
     rows = call("models", {"profile": options.profile})["models"]
-    return _show(options, rows, {"MODE": "id", "TITLE": "title"}, "The account lists no modes.")
+    return show_rows(options, rows, {"MODE": "id", "TITLE": "title"}, "The account lists no modes.")

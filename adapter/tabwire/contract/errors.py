@@ -25,6 +25,7 @@ class Reason(StrEnum):
     SITE_ERROR = "site_error"
     TIMEOUT = "timeout"
     INTERRUPTED = "interrupted"
+    INTERNAL_ERROR = "internal_error"
 
 
 class Refusal(Exception):
@@ -48,6 +49,10 @@ class Refusal(Exception):
         self.retry_after = retry_after
         self.code = code
         self.step = step
+
+
+def interrupted(why: str) -> Refusal:
+    return Refusal(Reason.INTERRUPTED, why)
 
 
 def changed(step: str, what: str) -> Refusal:

@@ -1,5 +1,6 @@
 """What a request reports while it runs, and how a send ends."""
 
+from collections.abc import Callable
 from enum import StrEnum
 from typing import ClassVar, Literal, Self
 
@@ -57,9 +58,15 @@ class DeleteFailed(ConversationFailure):
     event = "provider.conversation.delete_failed"
 
 
+WaitReason = Literal["queue", "pacing", "browser"]
+
+
 class Waiting(Event):
+    """A delete waits too, and has no `send_request_id`."""
+
     event = "run.waiting"
-    reason: Literal["queue", "pacing", "browser"]
+    send_request_id: str | None = Field(default=None, exclude_if=absent)
+    reason: WaitReason
     seconds: float | None = Field(default=None, exclude_if=absent)
 
 
@@ -133,6 +140,8 @@ class Error(Event):
     reason: Reason
     message: str
 
+
+Emit = Callable[[Event], None]
 
 EVENTS: dict[str, type[Event]] = {
     kind.event: kind

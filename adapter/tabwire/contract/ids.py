@@ -1,7 +1,7 @@
 """Ids are strings, always: Doubao's pass 2^53."""
 
 import re
-from typing import Annotated
+from typing import Annotated, NewType, TypeVar
 
 from pydantic import AfterValidator, StringConstraints
 
@@ -20,5 +20,14 @@ def _message_id(value: str) -> str:
     return value
 
 
-Id = Annotated[str, StringConstraints(min_length=1, max_length=256), AfterValidator(_plain)]
+UserId = NewType("UserId", str)
+SessionId = NewType("SessionId", str)
+RequestId = NewType("RequestId", str)
+# The site's own, unlike the three above, which callers choose.
+ConversationId = NewType("ConversationId", str)
+
+_Kind = TypeVar("_Kind", bound=str)
+# An id as it comes from a caller.
+Checked = Annotated[_Kind, StringConstraints(min_length=1, max_length=256), AfterValidator(_plain)]
+Id = Checked[str]
 MessageId = Annotated[Id, AfterValidator(_message_id)]

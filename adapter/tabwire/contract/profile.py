@@ -5,6 +5,8 @@ from zlib import crc32
 
 from pydantic import BaseModel, ConfigDict, Field
 
+ATTACHED = "attached-"
+
 Seconds = Annotated[float, Field(ge=0, le=7 * 86_400)]
 Timeout = Annotated[float, Field(gt=0, le=86_400)]
 
@@ -36,6 +38,9 @@ class Profile(BaseModel):
     delete_interval_seconds: Seconds = 0
     rest_seconds: Seconds | None = None
 
+    temporary_seconds: Annotated[float, Field(gt=0, le=365 * 86_400)] = 3600
+    keep_days: Annotated[float, Field(gt=0, le=36_500)] | None = None
+
     page_seconds: Timeout = 30
     step_seconds: Timeout = 8
     silence_seconds: Timeout = 180
@@ -45,7 +50,7 @@ class Profile(BaseModel):
     @property
     def browser_key(self) -> str:
         # An endpoint can hold a token, so only its checksum is ever stored or shown.
-        return f"attached-{crc32(self.cdp_url.encode()):08x}" if self.cdp_url else self.browser
+        return f"{ATTACHED}{crc32(self.cdp_url.encode()):08x}" if self.cdp_url else self.browser
 
     @property
     def account_key(self) -> str:

@@ -6,7 +6,9 @@ from typing import Literal
 from pydantic import Field
 
 from tabwire.contract.errors import Reason
-from tabwire.contract.events import Event, Status, absent
+from tabwire.contract.events import Event, SendResult, Status, WaitReason, absent
+from tabwire.contract.ids import RequestId, SessionId
+from tabwire.contract.requests import SessionRef
 from tabwire.contract.validation import Model
 
 
@@ -24,7 +26,13 @@ class Result(Event):
 
 
 class SessionInfo(Model):
-    session_id: str
+    session_id: SessionId
+    title: str | None
+    updated_at: str
+    turns: int
+    client: str | None
+    profile: str
+    temporary: bool
     provider: str
     remote_conversation_id: str | None
     remote_url: str | None
@@ -34,12 +42,69 @@ class SessionInfo(Model):
     message: str | None = Field(default=None, exclude_if=absent)
 
 
-class Sessions(Result):
+class Paged(Result):
+    # How many more there are past the request's `limit`.
+    more: int | None = Field(default=None, exclude_if=absent)
+
+
+class Sessions(Paged):
     sessions: list[SessionInfo]
+
+    @property
+    def left_on_the_site(self) -> bool:
+        return any(row.status is BindingStatus.REMOTE_DELETE_FAILED for row in self.sessions)
+
+
+class Match(Model):
+    session_id: SessionId
+    title: str | None
+    time: str
+    role: Literal["user", "assistant"]
+    excerpt: str
+
+
+class Matches(Result):
+    matches: list[Match]
+    has_more: bool
 
 
 class Cancelled(Result):
+    """`send_request_ids` is left out for a cancel of one."""
+
     cancelled: bool
+    send_request_ids: list[RequestId] | None = Field(default=None, exclude_if=absent)
+
+
+class QueuedTurn(Model):
+    send_request_id: RequestId
+    session_id: SessionId
+    profile: str
+    state: Literal["waiting", "running"]
+    reason: WaitReason | None
+    seconds: float | None
+
+
+class Queue(Result):
+    turns: list[QueuedTurn]
+
+
+class StoredTurn(Model):
+    """`text` is as the caller gave it, without system text or quote. A running turn has no result yet."""
+
+    send_request_id: RequestId
+    text: str
+    status: Status
+    result: SendResult | None
+
+
+class Reservation(Model):
+    """A session that was made before its first message. `ref` names it under the user who has it now."""
+
+    ref: SessionRef
+    profile: str
+    cwd: str | None
+    title: str | None
+    updated_at: str
 
 
 class HistoryMessage(Model):
@@ -47,11 +112,16 @@ class HistoryMessage(Model):
     role: Literal["user", "assistant"]
     text: str
     status: Status | None = Field(default=None, exclude_if=absent)
+    provider: str
+    # The paths of tabwire's own copies.
+    attachments: list[str] = Field(default_factory=list)
+    images: list[str] = Field(default_factory=list)
 
 
 class History(Result):
     """`notice` is set when the site could not be read, and the messages are the stored turns."""
 
+    title: str | None
     messages: list[HistoryMessage]
     notice: str | None = Field(default=None, exclude_if=absent)
 
@@ -65,7 +135,7 @@ class AuditEntry(Model):
     detail: str
 
 
-class Audit(Result):
+class Audit(Paged):
     entries: list[AuditEntry]
 
 
@@ -89,6 +159,10 @@ class AccountStatus(Model):
     paused: Reason | None
     rest_seconds: float
     pending_deletes: int
+    # In the hour that ends now; None without an hourly cap.
+    sends_left: int | None
+    # None if a message can go at once.
+    next_send_at: str | None
 
 
 class DaemonStatus(Result):
@@ -96,3 +170,5 @@ class DaemonStatus(Result):
     version: str
     home: str
     accounts: list[AccountStatus]
+    # Also those whose profile has gone.
+    pending_deletes: int

@@ -35,7 +35,7 @@ def explain(refusal: Refusal, profile: Profile, *, outcome: str = "", session: s
     return " ".join(filter(None, (cause, outcome, step)))
 
 
-def advised(refusal: Refusal, profile: Profile) -> Refusal:
+def with_advice(refusal: Refusal, profile: Profile) -> Refusal:
     return Refusal(refusal.reason, explain(refusal, profile), retry_after=refusal.retry_after, step=refusal.step)
 
 

@@ -16,6 +16,6 @@ def as_refusal(error: Exception) -> Refusal:
     frames = [f"{frame.filename}:{frame.lineno}" for frame in traceback.extract_tb(error.__traceback__)]
     log.error("Unexpected failure", kind=type(error).__name__, frames=frames)
     return Refusal(
-        Reason.INTERRUPTED,
+        Reason.INTERNAL_ERROR,
         f"tabwire failed unexpectedly ({type(error).__name__}). Please report this, with the end of tabwire.log.",
     )

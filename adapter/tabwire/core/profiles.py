@@ -2,7 +2,8 @@
 
 import re
 import tomllib
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 from functools import cached_property
 from importlib.resources import files
 from pathlib import Path
@@ -11,7 +12,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from tabwire.contract.errors import Reason, Refusal
-from tabwire.contract.profile import Profile
+from tabwire.contract.profile import ATTACHED, Profile
 from tabwire.contract.text import decode_text
 from tabwire.contract.validation import invalid, nearest
 from tabwire.sites.catalog import SITES
@@ -36,13 +37,16 @@ class Profiles:
         return list(dict.fromkeys([*_SHIPPED, *filter(_NAME.fullmatch, own)]))
 
     def get(self, name: str) -> Profile:
-        """Edits take effect at once, without a restart."""
+        """`name` can be `PROFILE:MODE`. Edits take effect at once, without a restart."""
+        name = name.partition(":")[0]
         name = _SHIPPED.get(name, name)
         paths = [self._directory / f"{stem}.toml" for stem in dict.fromkeys((name, short_name(name)))]
         found = [path for path in paths if _NAME.fullmatch(name) and path.is_file()]
         if len(found) > 1:
             raise Refusal(Reason.INVALID_REQUEST, f"{found[0]} and {found[1]} are the same profile. Keep one.")
-        if not found and name not in self._shipped:
+        if not found and name in _SHORT and name not in self._shipped:
+            raise Refusal(Reason.INVALID_REQUEST, f"No profile is shipped for that site. Write one: {paths[-1]}")
+        if not found and name not in _SHORT:
             raise Refusal(Reason.INVALID_REQUEST, f"There is no profile '{name}': {nearest(name, self.names())}")
         stamp = [(stat.st_mtime_ns, stat.st_size) for stat in map(Path.stat, found)]
         if name not in self._read or self._read[name][0] != stamp:
@@ -50,10 +54,29 @@ class Profiles:
             self._read[name] = stamp, self._build(name, settings, f"Profile {found[0] if found else name}")
         return self._read[name][1]
 
+    def usable(self) -> Iterator[Profile]:
+        for name in self.names():
+            with suppress(Refusal):
+                yield self.get(name)
+
+    def reaching(self, name: str, account_key: str | None) -> Profile:
+        """A profile for the account that `name` once used. That one may have been changed, renamed or removed."""
+        if account_key is None:
+            return self.get(name)
+        same = [profile for profile in self.usable() if profile.account_key == account_key]
+        if same:
+            return next((profile for profile in same if profile.name == name), same[0])
+        browser, provider, index = account_key.split("/")
+        if browser.startswith(ATTACHED):
+            # Its endpoint was never stored, but the same browser may have a new one.
+            return self.get(name)
+        usual = self.get(SITES[provider].name)
+        return usual.model_copy(update={"browser": browser, "account_index": int(index), "cdp_url": None})
+
     @cached_property
     def _shipped(self) -> dict[str, dict[str, Any]]:
-        package = files("tabwire_profiles")
-        return {name: tomllib.loads(package.joinpath(f"{name}.toml").read_text("utf-8")) for name in _SHORT}
+        paths = {name: files("tabwire_profiles").joinpath(f"{name}.toml") for name in _SHORT}
+        return {name: tomllib.loads(path.read_text("utf-8")) for name, path in paths.items() if path.is_file()}
 
     def _build(self, name: str, settings: dict[str, Any], where: str) -> Profile:
         provider = settings.get("provider") or self._shipped.get(name, {}).get("provider")

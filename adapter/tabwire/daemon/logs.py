@@ -8,7 +8,7 @@ from typing import Any
 
 import structlog
 
-from tabwire.core.faults import as_refusal
+from tabwire.core.service import as_refusal
 
 
 class _Unfailing:

@@ -15,7 +15,6 @@ from pathlib import Path
 import structlog
 
 from tabwire.contract.frames import EXIT, MAKING_WAY, READY, REFUSED
-from tabwire.core.accounts import HOUR
 from tabwire.core.service import Core
 from tabwire.daemon import logs
 from tabwire.hosts import stdio
@@ -72,7 +71,7 @@ class Daemon:
     async def _until_unneeded(self) -> None:
         while not self._leaving.is_set():
             rest = self._last_used + self._idle_seconds - time.monotonic()
-            if self._connections or self._core.turns.running or self._core.upkeep.due < time.time() + HOUR:
+            if self._connections or self._core.has_work:
                 rest = self._idle_seconds
             if rest <= 0:
                 self._leave(0)

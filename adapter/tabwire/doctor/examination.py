@@ -10,10 +10,7 @@ from tabwire.browser.desktop import Desktop, unavailable
 from tabwire.browser.survey import composer_outline
 from tabwire.contract.errors import Reason, Refusal, changed
 from tabwire.contract.profile import Profile
-from tabwire.core.accounts import Account
-from tabwire.core.profiles import short_name
-from tabwire.core.service import Core
-from tabwire.core.tabs import Seat, require_account
+from tabwire.core.service import Account, Core, SiteTab, require_account, short_name
 from tabwire.doctor.bundle import Findings
 from tabwire.doctor.checks import Check, Verdict, failed, ok, skipped
 from tabwire.doctor.fixes import Fixes
@@ -71,7 +68,7 @@ class Examination:
             else:
                 self._note(skipped(f"route {name}", "It needs the selectors first."))
 
-    async def _reading(self, seat: Seat) -> None:
+    async def _reading(self, seat: SiteTab) -> None:
         if not await self._check("list", self._list(seat)):
             return
         if self._newest:
@@ -79,7 +76,7 @@ class Examination:
         else:
             self._note(skipped("history", "The account has no conversation to read."))
 
-    async def _selectors(self, blank: Seat, *, needed: bool) -> bool:
+    async def _selectors(self, blank: SiteTab, *, needed: bool) -> bool:
         conversation = await self._open(self._newest) if self._newest else None
         try:
             checks = await SelectorChecks(blank, self._fixes, needed=needed).run(conversation)
@@ -91,19 +88,18 @@ class Examination:
             self._note(check)
         return all(check.verdict is not Verdict.FAILED for check in checks)
 
-    async def _identity(self, seat: Seat) -> str:
+    async def _identity(self, seat: SiteTab) -> str:
         identity = await seat.driver.identity()
-        state = self._account.state
-        require_account(identity, state.login_account_id or state.seen_account_id)
+        require_account(identity, self._account.expected_id)
         if identity.restriction:
             raise identity.restriction
         return f"Signed in as account {identity.account_id}."
 
-    async def _list(self, seat: Seat) -> str:
+    async def _list(self, seat: SiteTab) -> str:
         self._newest = next(iter(await seat.driver.recent()), None)
         return "The site lists the account's conversations."
 
-    async def _history(self, seat: Seat, conversation_id: str) -> str:
+    async def _history(self, seat: SiteTab, conversation_id: str) -> str:
         transcript = await seat.driver.history(conversation_id, 2)
         if not (transcript and transcript.messages):
             raise changed("history", "a conversation that the site lists reads as missing or empty")
@@ -157,7 +153,7 @@ class Examination:
             return self._note(ok("last turn", f"It failed at step '{step}', which passes now."))
         return self._note((self._fixes.of_selector if of_a_selector else self._fixes.of)("last turn", refusal))
 
-    async def _open(self, conversation_id: str | None) -> Seat:
+    async def _open(self, conversation_id: str | None) -> SiteTab:
         seat = await self._account.tabs.open(self._profile, conversation_id)
         self._tabs.push_async_callback(seat.tab.close)
         return seat

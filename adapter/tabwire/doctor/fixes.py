@@ -4,7 +4,7 @@ from pathlib import Path
 
 from tabwire.contract.errors import Reason, Refusal
 from tabwire.contract.profile import Profile
-from tabwire.core.profiles import short_name
+from tabwire.core.service import short_name
 from tabwire.doctor.checks import Check, Verdict, refused
 
 _FIXES = {

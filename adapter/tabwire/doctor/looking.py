@@ -8,8 +8,7 @@ from tabwire.browser.survey import Survey
 from tabwire.contract.errors import Reason, Refusal
 from tabwire.contract.profile import Profile
 from tabwire.contract.requests import Scope
-from tabwire.core.accounts import Account
-from tabwire.core.service import Core
+from tabwire.core.service import Account, Core
 from tabwire.sites.model import Transcript
 
 # How long a page gets to leave a deleted conversation.
@@ -24,9 +23,9 @@ class Sight:
 
 
 async def look(core: Core, profile: Profile, conversation_id: str, *, picture: bool) -> Sight:
-    if not (binding := await core.sessions.binding(Scope(), profile.provider, conversation_id)):
+    if not (binding := await core.binding(Scope(), profile.provider, conversation_id)):
         raise Refusal(Reason.SESSION_NOT_FOUND, f"No session of this user has conversation {conversation_id}.")
-    account = await core.accounts.of(profile)
+    account = await core.account(profile)
     _, transcript = await account.tabs.call(profile, lambda driver: account.read(driver, binding, None))
     try:
         return Sight(transcript, await _picture(account, profile, conversation_id, transcript) if picture else None)

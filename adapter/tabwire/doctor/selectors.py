@@ -4,7 +4,7 @@ import asyncio
 
 from tabwire.browser.survey import Survey
 from tabwire.contract.errors import Reason, Refusal, changed
-from tabwire.core.tabs import Seat
+from tabwire.core.service import SiteTab
 from tabwire.doctor.checks import Check, Verdict, ok, skipped
 from tabwire.doctor.fixes import Fixes
 
@@ -18,7 +18,7 @@ _FOUND = "It finds its element."
 
 
 class SelectorChecks:
-    def __init__(self, seat: Seat, fixes: Fixes, *, needed: bool) -> None:
+    def __init__(self, seat: SiteTab, fixes: Fixes, *, needed: bool) -> None:
         """`needed` is false for a profile none of whose routes uses the composer."""
         self._driver = seat.driver
         self._names = list(seat.driver.selectors)
@@ -27,7 +27,7 @@ class SelectorChecks:
         self._needed = needed
         self._checks: dict[str, Check] = {}
 
-    async def run(self, conversation: Seat | None) -> list[Check]:
+    async def run(self, conversation: SiteTab | None) -> list[Check]:
         """`conversation` shows one that has messages."""
         for name in self._names:
             if not await self._survey.is_valid(name):
@@ -82,7 +82,7 @@ class SelectorChecks:
         await composer.ready()
         return None
 
-    async def _messages(self, conversation: Seat | None) -> None:
+    async def _messages(self, conversation: SiteTab | None) -> None:
         if conversation:
             survey = Survey(conversation.tab, self._driver.selectors, self._driver.profile.step_seconds)
             await self._look_for("message", survey, visible=False)

@@ -6,9 +6,7 @@ from pydantic_core import to_json
 
 from tabwire.contract.errors import Refusal
 from tabwire.contract.profile import Profile
-from tabwire.core.advice import explain
-from tabwire.core.faults import as_refusal
-from tabwire.core.service import Core
+from tabwire.core.service import Core, as_refusal, explain
 from tabwire.doctor.examination import Examination
 from tabwire.doctor.looking import look
 from tabwire.hosts.link import Link
@@ -17,7 +15,7 @@ from tabwire.hosts.link import Link
 async def serve(core: Core, link: Link) -> int:
     profile = None
     try:
-        profile = core.profiles.get(link.options["profile"])
+        profile = core.profile(link.options["profile"])
         await _TASKS[link.options["task"]](core, link, profile)
     except Exception as error:
         refusal = as_refusal(error)
@@ -27,7 +25,7 @@ async def serve(core: Core, link: Link) -> int:
 
 
 async def _examine(core: Core, link: Link, profile: Profile) -> None:
-    account = await core.accounts.of(profile)
+    account = await core.account(profile)
     findings = await Examination(core, profile, account, lambda check: link.write(to_json({"check": check}))).run()
     link.write(to_json({"findings": findings}))
 

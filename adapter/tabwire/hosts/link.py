@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Callable
-from contextlib import suppress
+from contextlib import asynccontextmanager, suppress
 from itertools import count
 from typing import Any
 
@@ -27,6 +27,24 @@ class Link:
     async def gone(self) -> None:
         """Returns once the connection has closed. A caller that has only ended its input has not gone."""
         await self._gone.wait()
+
+    @asynccontextmanager
+    async def while_present(self) -> AsyncIterator[None]:
+        """The block is left early if the caller goes."""
+
+        async def expire() -> None:
+            await self.gone()
+            limit.reschedule(0)
+
+        watching = asyncio.create_task(expire())
+        try:
+            async with asyncio.timeout(None) as limit:
+                yield
+        except TimeoutError:
+            if not limit.expired():
+                raise
+        finally:
+            watching.cancel()
 
     async def lines(self) -> AsyncIterator[bytes | None]:
         """Each line that is not blank, until the caller ends its input or goes.

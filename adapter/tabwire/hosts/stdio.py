@@ -10,12 +10,10 @@ from pydantic_core import from_json, to_json
 
 from tabwire.contract import requests, results
 from tabwire.contract.errors import Reason, Refusal
-from tabwire.contract.events import Error, Event, SendResult, Status
+from tabwire.contract.events import Emit, Error, Event, SendResult, Status
 from tabwire.contract.requests import MAX_REQUEST_BYTES, RequestLine, Send, parse
 from tabwire.contract.validation import Model, nearest
-from tabwire.core.deletes import Emit
-from tabwire.core.faults import as_refusal
-from tabwire.core.service import Core
+from tabwire.core.service import Core, as_refusal
 from tabwire.hosts.link import Link
 
 DAEMON_DIED = "The daemon stopped before it could answer."
@@ -27,25 +25,21 @@ class Method(NamedTuple):
     call: Callable[[Core, Any, Emit], Awaitable[Event]]
 
 
-async def _cancel(core: Core, request: requests.Cancel, emit: Emit) -> Event:
-    return results.Cancelled(cancelled=await core.turns.cancel(request))
-
-
 METHODS = {
-    "cancel": Method(requests.Cancel, results.Cancelled, _cancel),
-    "sessions": Method(requests.ListSessions, results.Sessions, lambda core, r, _: core.sessions.listing(r)),
-    "history": Method(requests.SessionRef, results.History, lambda core, r, _: core.sessions.history(r)),
-    "rebind": Method(requests.Rebind, results.Sessions, lambda core, r, _: core.sessions.rebind(r)),
-    "audit": Method(requests.Scope, results.Audit, lambda core, r, _: core.sessions.audit(r)),
-    "deleteSession": Method(requests.DeleteSession, results.Sessions, lambda core, r, e: core.deletes.session(r, e)),
-    "deleteConversation": Method(
-        requests.DeleteConversation, results.Sessions, lambda core, r, e: core.deletes.conversation(r, e)
-    ),
-    "retryDeletes": Method(requests.Scope, results.Sessions, lambda core, r, e: core.deletes.retry(r, e)),
-    "models": Method(
-        requests.ProfileRef, results.Modes, lambda core, r, _: core.signin.modes(core.profiles.get(r.profile))
-    ),
-    "status": Method(requests.Scope, results.DaemonStatus, lambda core, r, _: core.status()),
+    "cancel": Method(requests.Cancel, results.Cancelled, lambda core, request, _: core.cancel(request)),
+    "queue": Method(requests.Scope, results.Queue, lambda core, request, _: core.queue(request)),
+    "sessions": Method(requests.ListSessions, results.Sessions, lambda core, request, _: core.sessions(request)),
+    "history": Method(requests.ReadHistory, results.History, lambda core, request, _: core.history(request)),
+    "search": Method(requests.Search, results.Matches, lambda core, request, _: core.search(request)),
+    "rebind": Method(requests.Rebind, results.Sessions, lambda core, request, _: core.rebind(request)),
+    "audit": Method(requests.Page, results.Audit, lambda core, request, _: core.audit(request)),
+    "deleteSession": Method(requests.DeleteSession, results.Sessions, Core.delete_session),
+    "deleteSessions": Method(requests.DeleteSessions, results.Sessions, Core.delete_sessions),
+    "deleteConversation": Method(requests.DeleteConversation, results.Sessions, Core.delete_conversation),
+    "retryDeletes": Method(requests.Scope, results.Sessions, Core.retry_deletes),
+    "models": Method(requests.ProfileRef, results.Modes, lambda core, request, _: core.modes(request)),
+    "warm": Method(requests.Warm, results.Result, lambda core, request, _: core.warm(request)),
+    "status": Method(requests.Scope, results.DaemonStatus, lambda core, request, _: core.status()),
 }
 
 
@@ -109,12 +103,7 @@ async def serve(core: Core, link: Link) -> int:
     return 0
 
 
-async def _send(core: Core, link: Link, request_id: str | int, request: Send) -> None:
-    # The daemon does not share the caller's working directory.
-    files = [
-        file.model_copy(update={"path": os.path.join(link.options["cwd"], file.path)}) if file.path else file
-        for file in request.attachments
-    ]
+async def _send(core: Core, link: Link, line_id: str | int, request: Send) -> None:
     key = request.send_request_id or str(uuid4())
     unknown = SendResult(
         send_request_id=key,
@@ -122,16 +111,30 @@ async def _send(core: Core, link: Link, request_id: str | int, request: Send) ->
         reason=Reason.INTERRUPTED,
         message=f"{DAEMON_DIED} Repeating the request with the id {key} finds out, and never sends it twice.",
     )
-    close = link.promise(encode(request_id, unknown))
-    async for event in core.turns.send(request.model_copy(update={"attachments": files, "send_request_id": key})):
-        (close if isinstance(event, SendResult) else link.write)(encode(request_id, event))
-        await link.drain()
+    close = link.promise(encode(line_id, unknown))
+    sending = core.send(_completed(request, key, link.options["cwd"]))
+    # Its attachments must not stay in memory during the wait.
+    del request
+    async with link.while_present(), sending as events:
+        async for event in events:
+            (close if isinstance(event, SendResult) else link.write)(encode(line_id, event))
+            await link.drain()
+
+
+def _completed(request: Send, key: str, cwd: str) -> Send:
+    """The daemon does not share the caller's working directory."""
+    files = [
+        file.model_copy(update={"path": os.path.join(cwd, file.path)}) if file.path else file
+        for file in request.attachments
+    ]
+    fresh = request.first_attempt or not request.send_request_id
+    filled = {"attachments": files, "send_request_id": key, "first_attempt": fresh, "client": request.client or "stdio"}
+    return request.model_copy(update=filled)
 
 
 async def _call(core: Core, link: Link, call: Call) -> None:
     close = link.promise(encode(call.id, Error(reason=Reason.INTERRUPTED, message=f"{DAEMON_DIED} Try again.")))
     try:
-        await core.turns.admitted()
         closing = await METHODS[call.method].call(core, call.params, lambda event: link.write(encode(call.id, event)))
     except Exception as error:
         refusal = as_refusal(error)

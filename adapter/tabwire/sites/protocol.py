@@ -130,3 +130,5 @@ class Site:
     max_file_bytes: int
     media_hosts: tuple[str, ...]
     rest_seconds: float
+    # What a conversation's id has in front that its URL lacks.
+    id_prefix: str = ""

@@ -2,17 +2,17 @@
 
 import json
 
-from tabwire.contract.errors import Reason, Refusal
+from tabwire.contract.errors import Refusal
 from tabwire.contract.requests import Scope
-from tabwire.contract.results import BindingStatus, SessionInfo
+from tabwire.contract.results import BindingStatus
 from tabwire.store import audit
 from tabwire.store.database import Database, Statements, now
-from tabwire.store.rows import Binding, Remote, Session
+from tabwire.store.rows import Binding, Remote, Session, SessionRow
 
 TABLE = "ai_external_conversation_bindings"
 
 
-async def claim(execute: Statements, session_ref: int, epoch: int | None, remote: Remote) -> Binding | None:
+async def claim(execute: Statements, session_ref: SessionRow, epoch: int | None, remote: Remote) -> Binding | None:
     """Make the session the owner of `remote`, unless it has ever had an owner.
 
     The binding is live only if the session is, is still in `epoch`, and has no other for that provider.
@@ -20,10 +20,10 @@ async def claim(execute: Statements, session_ref: int, epoch: int | None, remote
     """
     rows = await execute(
         f"""INSERT INTO {TABLE} (session_ref, user_id, workspace_id, mnote_session_id, acp_session_id, agent_id,
-                profile, provider, remote_conversation_id, remote_url, remote_account_id, origin,
+                profile, provider, remote_conversation_id, remote_url, remote_account_id, account_key, origin,
                 confirmed, status, deleted_at, retry_at, superseded_at, created_at, updated_at)
             SELECT id, user_id, workspace_id, mnote_session_id, acp_session_id, agent_id,
-                :profile, :provider, :conversation_id, :url, :account_id, :origin, :origin = 'adopted',
+                :profile, :provider, :conversation_id, :url, :account_id, :account_key, :origin, :origin = 'adopted',
                 iif(deleted_at IS NULL, 'active', 'local_deleted'), deleted_at,
                 iif(deleted_at IS NOT NULL AND :origin = 'created', 0, NULL),
                 iif(epoch IS :epoch AND NOT EXISTS (
@@ -47,10 +47,10 @@ class Bindings:
         rows = await self._database.execute(f"SELECT * FROM {TABLE} WHERE {condition}", arguments)
         return [Binding.of(row) for row in rows]
 
-    async def of(self, session_ref: int) -> list[Binding]:
+    async def of(self, session_ref: SessionRow) -> list[Binding]:
         return await self._where("session_ref = ? ORDER BY id", session_ref)
 
-    async def live(self, session_ref: int, provider: str) -> Binding | None:
+    async def live(self, session_ref: SessionRow, provider: str) -> Binding | None:
         found = await self._where(
             "session_ref = ? AND +provider = ? AND deleted_at IS NULL AND superseded_at IS NULL",
             session_ref,
@@ -77,7 +77,11 @@ class Bindings:
             *((scope.user_id, scope.workspace_id) if scope else (None, None)),
         )
 
-    async def adopt(self, session_ref: int, epoch: int | None, remote: Remote) -> Binding | None:
+    async def next_delete_at(self) -> float | None:
+        [(due,)] = await self._database.execute(f"SELECT min(retry_at) FROM {TABLE} WHERE retry_at IS NOT NULL")
+        return None if due is None else float(due)
+
+    async def adopt(self, session_ref: SessionRow, epoch: int | None, remote: Remote) -> Binding | None:
         async with self._database.transaction() as execute:
             return await claim(execute, session_ref, epoch, remote)
 
@@ -130,43 +134,3 @@ class Bindings:
             if moved and status != binding.status:
                 conversation = binding.remote_conversation_id
                 await audit.note(execute, binding.session_ref, status, binding.provider, conversation)
-
-    async def listing(self, scope: Scope, *, everything: bool) -> list[SessionInfo]:
-        return await self._listing(
-            "s.user_id = :user" + (" AND s.workspace_id = :workspace" if scope.workspace_id else ""),
-            {"user": scope.user_id, "workspace": scope.workspace_id, "all": everything},
-        )
-
-    async def listing_of(self, session_ref: int, *, everything: bool) -> list[SessionInfo]:
-        return await self._listing("s.id = :ref", {"ref": session_ref, "all": everything})
-
-    async def _listing(self, condition: str, values: dict[str, object]) -> list[SessionInfo]:
-        """A row per binding, one for a session without any, and one per chat that a lost turn may have left."""
-        rows = await self._database.execute(
-            f"""WITH chosen AS (
-                    SELECT s.*, EXISTS (
-                        SELECT 1 FROM ai_runtime_runs WHERE s.deleted_at IS NOT NULL AND session_ref = s.id
-                            AND remote_conversation_id IS NULL AND +state IN ('armed', 'sending', 'undecided')
-                    ) AS in_doubt
-                    FROM sessions s WHERE {condition} AND (:all OR s.deleted_at IS NULL))
-                SELECT s.mnote_session_id AS session_id, coalesce(b.provider, s.provider) AS provider,
-                    b.remote_conversation_id, b.remote_url, b.superseded_at,
-                    coalesce(b.status, iif(s.deleted_at IS NULL, 'unbound', 'local_deleted')) AS status,
-                    json_extract(b.metadata_json, '$.failure.code') AS reason,
-                    json_extract(b.metadata_json, '$.failure.summary') AS message, s.id AS major, b.id AS minor
-                FROM chosen s LEFT JOIN {TABLE} b ON b.session_ref = s.id
-                    AND (:all OR (b.deleted_at IS NULL AND b.superseded_at IS NULL))
-                WHERE b.id IS NOT NULL OR NOT s.in_doubt
-                UNION ALL
-                SELECT mnote_session_id, provider, NULL, NULL, NULL, 'remote_delete_failed', :reason, :doubt, id, NULL
-                FROM chosen WHERE in_doubt
-                ORDER BY major, minor""",
-            values | {"reason": Reason.INTERRUPTED, "doubt": _IN_DOUBT},
-        )
-        return [SessionInfo(**dict(zip(row.keys()[:-2], row, strict=False))) for row in rows]
-
-
-_IN_DOUBT = (
-    "The session's first message may have made a chat on the site, and the site's history has not settled it. "
-    "Run: tabwire retry-deletes. If this stays, look for the chat on the site and delete it by hand."
-)

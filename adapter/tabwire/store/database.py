@@ -3,6 +3,7 @@
 import asyncio
 import os
 import sqlite3
+import time
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from datetime import UTC, datetime
@@ -21,8 +22,12 @@ _SETTINGS = """
 Arguments = Sequence[object] | Mapping[str, object]
 
 
+def timestamp(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="milliseconds")
+
+
 def now() -> str:
-    return datetime.now(UTC).isoformat(timespec="milliseconds")
+    return timestamp(time.time())
 
 
 class Statements:
@@ -48,6 +53,10 @@ class Database:
         async with self._alone() as connection:
             return await Statements(connection)(sql, arguments)
 
+    async def count_past(self, limit: int | None, source: str, arguments: Arguments) -> int | None:
+        """How many rows of `source`, a FROM clause, lie past a page's limit."""
+        return limit and max(0, (await self.execute(f"SELECT count(*) {source}", arguments))[0][0] - limit)
+
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator[Statements]:
         async with self._alone() as connection:
@@ -60,9 +69,15 @@ class Database:
                 await asyncio.shield(connection.rollback())
                 raise
 
-    async def scrub(self) -> None:
-        """Erased text stays in the write-ahead log until that is folded in and cut."""
-        await self.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    async def cut_log(self) -> bool:
+        """Erased text stays in the write-ahead log until that is folded in and cut. False if a reader prevents it."""
+        async with self._alone() as connection:
+            await connection.execute("PRAGMA busy_timeout = 50")
+            try:
+                [(busy, _, _)] = await connection.execute_fetchall("PRAGMA wal_checkpoint(TRUNCATE)")
+            finally:
+                await asyncio.shield(connection.execute_fetchall("PRAGMA busy_timeout = 5000"))
+        return not busy
 
     async def close(self) -> None:
         async with self._lock:

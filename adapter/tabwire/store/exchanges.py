@@ -10,6 +10,7 @@ from typing import Any, Self
 
 from tabwire.contract.requests import Scope
 from tabwire.store.database import Database
+from tabwire.store.rows import RunRow, SessionRow
 
 # A turn that is, or may yet be, in its conversation. One that a crash left in the queue is not.
 _COUNTS = "({0}.state NOT IN ('queued', 'unsent') OR {0}.id IN (SELECT value FROM json_each(:running)))"
@@ -34,9 +35,9 @@ class Marks:
 class Exchange(Marks):
     """It `counts` if it was or may be sent, is `last` if its session ends with it, and `stray` if it bound nothing."""
 
-    run_id: int
+    run_id: RunRow
     send_request_id: str
-    session_ref: int
+    session_ref: SessionRow
     session_id: str
     epoch: int
     profile: str
@@ -62,7 +63,7 @@ class Exchange(Marks):
 class Exchanges:
     """`running` is a live view of the ids of the turns that are running."""
 
-    def __init__(self, database: Database, running: Collection[int]) -> None:
+    def __init__(self, database: Database, running: Collection[RunRow]) -> None:
         self._database = database
         self._running = running
 

@@ -4,10 +4,15 @@ import json
 import sqlite3
 from dataclasses import dataclass, field, fields
 from enum import StrEnum
-from typing import Any, Literal, Self
+from typing import Any, Literal, NewType, Self
 
-from tabwire.contract.events import SendResult
+from tabwire.contract.events import EVENTS, Event, SendResult
+from tabwire.contract.ids import ConversationId, RequestId, SessionId, UserId
 from tabwire.contract.results import BindingStatus
+
+# A session id can be used again after a delete, and so can name several rows. These name one, for ever.
+SessionRow = NewType("SessionRow", int)
+RunRow = NewType("RunRow", int)
 
 
 def _columns(kind: Any, row: sqlite3.Row, **converted: object) -> dict[str, Any]:
@@ -17,14 +22,16 @@ def _columns(kind: Any, row: sqlite3.Row, **converted: object) -> dict[str, Any]
 
 @dataclass(frozen=True)
 class Session:
-    id: int
-    user_id: str
+    id: SessionRow
+    user_id: UserId
     workspace_id: str | None
-    session_id: str
+    session_id: SessionId
     acp_session_id: str | None
     profile: str
     provider: str
     epoch: int
+    title: str | None
+    temporary: bool
     updated_at: str
     deleted_at: str | None
 
@@ -39,23 +46,25 @@ class Remote:
 
     profile: str
     provider: str
-    conversation_id: str
+    conversation_id: ConversationId
     url: str
     account_id: str
     origin: Literal["created", "adopted"]
+    account_key: str
 
 
 @dataclass(frozen=True)
 class Binding:
     id: int
-    session_ref: int
-    user_id: str
-    session_id: str
+    session_ref: SessionRow
+    user_id: UserId
+    session_id: SessionId
     profile: str
     provider: str
-    remote_conversation_id: str
+    remote_conversation_id: ConversationId
     remote_url: str
     remote_account_id: str
+    account_key: str | None
     confirmed: bool
     origin: str
     status: BindingStatus
@@ -76,7 +85,7 @@ class Binding:
 
 
 class RunState(StrEnum):
-    QUEUED = "queued"
+    QUEUED = "queued"  # Nothing has been asked of the page.
     ARMED = "armed"  # The page may have tried to send.
     SENDING = "sending"  # The gate may have let the request go.
     ACKNOWLEDGED = "acknowledged"  # The site has the message; the answer is not whole yet.
@@ -96,7 +105,7 @@ class Evidence:
     armed_at: float = 0
     # Before this time, a message that is not in the history may still be on its way there.
     doubt_until: float = 0
-    conversation_id: str | None = None
+    conversation_id: ConversationId | None = None
     after_message_id: str | None = None
     earlier_conversations: list[str] = field(default_factory=list)
     prepared_conversation_id: str | None = None
@@ -106,20 +115,23 @@ class Evidence:
 
 @dataclass
 class Run:
-    id: int
-    session_ref: int
+    id: RunRow
+    session_ref: SessionRow
     epoch: int
-    user_id: str
-    send_request_id: str
+    user_id: UserId
+    workspace_id: str | None
+    send_request_id: RequestId
     profile: str
     provider: str
     account_key: str
     state: RunState
-    remote_conversation_id: str | None
+    remote_conversation_id: ConversationId | None
     fingerprint: str | None
     text: str | None
     evidence: Evidence | None
     result: SendResult | None
+    # What an answer has beside its text: sources, the title, images that could not be saved.
+    parts: list[Event]
     released_at: float | None
     deleted_at: str | None
 
@@ -127,7 +139,8 @@ class Run:
     def of(cls, row: sqlite3.Row) -> Self:
         evidence = row["evidence_json"] and Evidence(**json.loads(row["evidence_json"]))
         result = row["result_json"] and SendResult.model_validate_json(row["result_json"])
-        return cls(**_columns(cls, row, state=RunState(row["state"]), evidence=evidence, result=result))
+        parts = [EVENTS[name].model_validate(data) for name, data in json.loads(row["parts_json"] or "[]")]
+        return cls(**_columns(cls, row, state=RunState(row["state"]), evidence=evidence, result=result, parts=parts))
 
     @property
     def may_hide_a_conversation(self) -> bool:

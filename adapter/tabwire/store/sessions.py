@@ -1,11 +1,17 @@
 """Sessions, and what hosts note about them."""
 
+import json
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Self
+
 from tabwire.contract.errors import Reason, Refusal
 from tabwire.contract.profile import Profile
-from tabwire.contract.requests import Scope, SessionRef
-from tabwire.store import audit
+from tabwire.contract.requests import Scope, Send, SessionRef
 from tabwire.store.database import Database, Statements, now
-from tabwire.store.rows import Session
+from tabwire.store.rows import Session, SessionRow
+
+_TITLE_CHARACTERS = 60
 
 
 def not_found(session_id: str) -> Refusal:
@@ -15,29 +21,45 @@ def not_found(session_id: str) -> Refusal:
     )
 
 
-async def open_session(
-    execute: Statements, ref: SessionRef, profile: Profile, agent_id: str | None, acp_session_id: str | None
-) -> Session:
+def title_of(text: str) -> str:
+    return " ".join(text.lstrip()[:_TITLE_CHARACTERS].split())
+
+
+@dataclass(frozen=True)
+class Opening:
+    """What a session is told by whoever opens it, or sends to it."""
+
+    agent_id: str | None = None
+    acp_session_id: str | None = None
+    client: str | None = None
+    title: str | None = None
+    temporary: bool = False
+    # It is wanted for its own sake, and so is listed even if no message ever reaches the site.
+    reserved: bool = False
+
+    @classmethod
+    def by(cls, send: Send) -> Self:
+        title, temporary = title_of(send.title or send.text), send.temporary or send.side_call
+        return cls(send.agent_id, send.acp_session_id, send.client, title, temporary)
+
+
+async def open_session(execute: Statements, ref: SessionRef, profile: Profile, opening: Opening) -> Session:
     """The live session of that name, made if there is none."""
     rows = await execute(
-        """INSERT INTO sessions (user_id, workspace_id, mnote_session_id, acp_session_id, agent_id,
-                                 profile, provider, created_at, updated_at)
-           VALUES (:user, :workspace, :name, :acp, coalesce(:agent, :profile), :profile, :provider, :now, :now)
+        """INSERT INTO sessions (user_id, workspace_id, mnote_session_id, acp_session_id, agent_id, client, title,
+                                 temporary, reserved, profile, provider, created_at, updated_at)
+           VALUES (:user, :workspace, :name, :acp_session_id, coalesce(:agent_id, :profile), :client, :title,
+                   :temporary, :reserved, :profile, :provider, :now, :now)
            ON CONFLICT (user_id, mnote_session_id) WHERE deleted_at IS NULL DO UPDATE
-           SET profile = :profile, provider = :provider, updated_at = :now,
-               agent_id = coalesce(:agent, agent_id), acp_session_id = coalesce(:acp, acp_session_id)
+           SET profile = :profile, provider = :provider, updated_at = :now, listed = 1,
+               agent_id = coalesce(:agent_id, agent_id), acp_session_id = coalesce(:acp_session_id, acp_session_id),
+               client = coalesce(client, :client), title = coalesce(iif(listed, title, NULL), :title),
+               temporary = (temporary AND listed) OR :temporary, reserved = reserved OR :reserved
            WHERE :workspace IS NULL OR workspace_id = :workspace
            RETURNING *""",
-        {
-            "user": ref.user_id,
-            "workspace": ref.workspace_id,
-            "name": ref.session_id,
-            "acp": acp_session_id,
-            "agent": agent_id,
-            "profile": profile.name,
-            "provider": profile.provider,
-            "now": now(),
-        },
+        vars(opening)
+        | {"user": ref.user_id, "workspace": ref.workspace_id, "name": ref.session_id}
+        | {"profile": profile.name, "provider": profile.provider, "now": now()},
     )
     if not rows:
         raise not_found(ref.session_id)
@@ -48,9 +70,9 @@ class Sessions:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    async def open(self, ref: SessionRef, profile: Profile, acp_session_id: str | None = None) -> Session:
+    async def open(self, ref: SessionRef, profile: Profile, opening: Opening) -> Session:
         async with self._database.transaction() as execute:
-            return await open_session(execute, ref, profile, None, acp_session_id)
+            return await open_session(execute, ref, profile, opening)
 
     async def find(self, ref: SessionRef, *, deleted_too: bool = False) -> Session | None:
         rows = await self._database.execute(
@@ -66,7 +88,7 @@ class Sessions:
             return session
         raise not_found(ref.session_id)
 
-    async def by_ref(self, session_ref: int) -> Session:
+    async def by_ref(self, session_ref: SessionRow) -> Session:
         [row] = await self._database.execute("SELECT * FROM sessions WHERE id = ?", (session_ref,))
         return Session.of(row)
 
@@ -89,46 +111,42 @@ class Sessions:
                     (key, value, ref.user_id, ref.session_id),
                 )
 
-    async def recall(self, scope: Scope, key: str) -> tuple[str, str] | None:
-        """The session id and the value noted under `key`."""
+    async def recall(self, scope: Scope, key: str) -> str | None:
         rows = await self._database.execute(
-            """SELECT mnote_session_id, value FROM host_notes JOIN sessions ON sessions.id = session_ref
+            """SELECT value FROM host_notes JOIN sessions ON sessions.id = session_ref
                WHERE host_notes.user_id = ?1 AND key = ?2 AND (?3 IS NULL OR workspace_id = ?3)""",
             (scope.user_id, key, scope.workspace_id),
         )
-        return (rows[0][0], rows[0][1]) if rows else None
+        return rows[0][0] if rows else None
 
-    async def delete(self, session: Session, *, adopted_too: bool, conversation_id: str | None = None) -> None:
-        """The local delete of a session, or of one of its conversations. Nothing rolls it back."""
-        values = {"ref": session.id, "only": conversation_id, "adopted": adopted_too, "now": now()}
-        chosen = "session_ref = :ref AND (:only IS NULL OR remote_conversation_id = :only)"
+    async def profiles(self) -> list[str]:
+        """Those that live sessions use."""
+        rows = await self._database.execute("SELECT DISTINCT profile FROM sessions WHERE deleted_at IS NULL")
+        return [row[0] for row in rows]
+
+    async def least_recent(self, profile: str, limit: int, *, temporary_only: bool) -> list[Session]:
+        rows = await self._database.execute(
+            f"""SELECT * FROM sessions WHERE profile = ? AND deleted_at IS NULL {"AND temporary" * temporary_only}
+                ORDER BY updated_at LIMIT ?""",
+            (profile, limit),
+        )
+        return [Session.of(row) for row in rows]
+
+    async def forget_unlisted(self, before: str, running: Collection[int]) -> None:
+        """Remove what is left of requests that were refused or cut off before anything of their session was sent."""
         async with self._database.transaction() as execute:
-            if conversation_id is None and await execute(
-                "UPDATE sessions SET deleted_at = :now WHERE id = :ref AND deleted_at IS NULL RETURNING id",
-                values,
+            await execute(
+                """UPDATE ai_runtime_runs SET state = 'unsent'
+                   WHERE state = 'queued' AND updated_at < ? AND id NOT IN (SELECT value FROM json_each(?))""",
+                (before, json.dumps(list(running))),
+            )
+            chosen = "SELECT id FROM sessions WHERE NOT listed AND deleted_at IS NULL AND updated_at < :before"
+            runs = f"SELECT id FROM ai_runtime_runs WHERE session_ref IN ({chosen})"
+            for rows in (
+                f"ai_runtime_events WHERE run_id IN ({runs})",
+                f"exchanges WHERE run_id IN ({runs})",
+                f"ai_runtime_runs WHERE session_ref IN ({chosen})",
+                f"host_notes WHERE session_ref IN ({chosen})",
+                f"sessions WHERE id IN ({chosen})",
             ):
-                await execute("DELETE FROM host_notes WHERE session_ref = :ref", values)
-                await audit.note(execute, session.id, "session.deleted")
-            await execute(
-                f"""UPDATE ai_runtime_runs SET deleted_at = :now, text = NULL, result_json = NULL, fingerprint = NULL
-                    WHERE {chosen} AND deleted_at IS NULL""",
-                values,
-            )
-            # A turn in a known conversation has nothing left to settle: the conversation goes either way.
-            await execute(
-                f"""UPDATE ai_runtime_runs SET evidence_json = NULL
-                    WHERE {chosen} AND remote_conversation_id IS NOT NULL AND evidence_json IS NOT NULL""",
-                values,
-            )
-            await execute(
-                f"""UPDATE ai_external_conversation_bindings
-                    SET status = 'local_deleted', deleted_at = :now, updated_at = :now, system_digest = NULL
-                    WHERE {chosen} AND deleted_at IS NULL""",
-                values,
-            )
-            await execute(
-                f"""UPDATE ai_external_conversation_bindings SET retry_at = 0
-                    WHERE {chosen} AND status = 'local_deleted' AND (origin = 'created' OR :adopted)""",
-                values,
-            )
-        await self._database.scrub()
+                await execute(f"DELETE FROM {rows}", {"before": before})

@@ -6,8 +6,11 @@ from pathlib import Path
 from tabwire.store.audit import AuditLog
 from tabwire.store.bindings import Bindings
 from tabwire.store.database import Database
+from tabwire.store.erasures import Erasures
+from tabwire.store.listing import Listing
 from tabwire.store.rows import AccountState
 from tabwire.store.runs import Runs
+from tabwire.store.search import SearchIndex
 from tabwire.store.sessions import Sessions
 
 
@@ -17,6 +20,9 @@ class Store:
         self.sessions = Sessions(self.database)
         self.bindings = Bindings(self.database)
         self.runs = Runs(self.database)
+        self.listing = Listing(self.database)
+        self.search = SearchIndex(self.database)
+        self.erasures = Erasures(self.database)
         self.audit = AuditLog(self.database)
 
     async def account(self, account_key: str) -> AccountState:

@@ -5,7 +5,9 @@ import sys
 if "tabwire.daemon" in sys.orig_argv:
     from uuid import uuid4
 
-    from tabwire.core.turns import Turns
+    from tabwire.core.send import queue
 
-    admit = Turns._admit
-    Turns._admit = lambda self, request, request_id, *rest: admit(self, request, str(uuid4()), *rest)
+    submit = queue.submit
+    queue.submit = lambda request, _, *rest: submit(
+        request.model_copy(update={"send_request_id": None}), str(uuid4()), *rest
+    )

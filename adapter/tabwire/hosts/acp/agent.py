@@ -8,16 +8,17 @@ from uuid import uuid4
 from acp import PROTOCOL_VERSION, Client, RequestError, schema
 
 from tabwire.contract.errors import Reason
-from tabwire.contract.events import Event, Finish, SendResult, Status, TextDelta, Title
-from tabwire.contract.requests import Cancel, DeleteConversation, Send, parse
+from tabwire.contract.events import Event, Finish, SendResult, Status, TextDelta
+from tabwire.contract.requests import Cancel, DeleteConversation, ReadHistory, Scope, Send, parse
 from tabwire.core.service import Core
-from tabwire.hosts.acp.content import answer_to_title_call, flatten, title_of
+from tabwire.hosts.acp.content import answer_to_title_call, flatten
 from tabwire.hosts.acp.errors import NOT_TO_BE_RETRIED, answered, error
-from tabwire.hosts.acp.sessions import Sessions
+from tabwire.hosts.acp.scopes import names_a_scope, scope_in, session_in
 from tabwire.hosts.acp.updates import Updates
+from tabwire.hosts.link import Link
 from tabwire.version import VERSION
 
-_SEND_META = ("sendRequestId", "providerConversation", "replyToMessageId", "mode")
+_SEND_META = ("sendRequestId", "providerConversation", "replyToMessageId", "mode", "maxWaitSeconds", "temporary")
 _STOP_REASONS: dict[Finish | None, Literal["end_turn", "cancelled", "refusal"]] = {
     Finish.COMPLETE: "end_turn",
     Finish.CANCELLED: "cancelled",
@@ -40,9 +41,11 @@ class _Prompt:
 
 
 class Agent:
-    def __init__(self, core: Core, options: dict[str, Any]) -> None:
+    def __init__(self, core: Core, link: Link) -> None:
         self._core = core
-        self._sessions = Sessions(core, options)
+        self._link = link
+        self._options = link.options
+        self._sessions = core.reservations
         self._prompts: set[_Prompt] = set()
         self._client_name: str | None = None
 
@@ -60,22 +63,37 @@ class Agent:
 
     @answered
     async def new_session(self, /, cwd: str, **meta: Any) -> schema.NewSessionResponse:
-        return schema.NewSessionResponse(session_id=await self._sessions.create(cwd, meta))
+        ref = session_in(str(uuid4()), meta, self._options)
+        await self._sessions.reserve(ref, self._options["profile"], cwd, unclaimed=not names_a_scope(meta))
+        return schema.NewSessionResponse(session_id=ref.session_id)
 
     @answered
     async def load_session(self, /, session_id: str, **meta: Any) -> None:
-        found, updates = await self._sessions.get(session_id, meta), Updates(self._client, session_id)
-        for message in (await self._core.sessions.history(found.ref)).messages:
+        found, updates = (
+            await self._sessions.get(session_in(session_id, meta, self._options)),
+            Updates(self._client, session_id),
+        )
+        for message in (await self._core.history(ReadHistory(**dict(found.ref)))).messages:
             await updates.replay(message)
 
     @answered
     async def resume_session(self, /, session_id: str, **meta: Any) -> schema.ResumeSessionResponse:
-        await self._sessions.get(session_id, meta)
+        await self._sessions.get(session_in(session_id, meta, self._options))
         return schema.ResumeSessionResponse()
 
     @answered
     async def list_sessions(self, /, cwd: str | None, **meta: Any) -> schema.ListSessionsResponse:
-        return schema.ListSessionsResponse(sessions=await self._sessions.listing(cwd, meta))
+        found = await self._sessions.listing(parse(Scope, scope_in(meta, self._options)), self._options["profile"])
+        rows = [
+            schema.SessionInfo(
+                session_id=one.ref.session_id,
+                cwd=one.cwd or self._options["cwd"],
+                title=one.title,
+                updated_at=one.updated_at,
+            )
+            for one in found
+        ]
+        return schema.ListSessionsResponse(sessions=[row for row in rows if cwd in (None, row.cwd)])
 
     async def prompt(self, /, session_id: str, prompt: list[object], **meta: Any) -> schema.PromptResponse:
         # Noted before the first wait, so that a cancel on the very next line finds it.
@@ -99,7 +117,7 @@ class Agent:
     @answered
     async def delete_session(self, /, session_id: str, **meta: Any) -> schema.DeleteSessionResponse:
         heard: list[Event] = []
-        rows = await self._sessions.delete(session_id, meta, heard.append)
+        rows = (await self._sessions.delete(session_in(session_id, meta, self._options), heard.append)).sessions
         await self._tell(session_id, heard)
         return schema.DeleteSessionResponse(field_meta={"sessions": [row.model_dump(mode="json") for row in rows]})
 
@@ -108,8 +126,8 @@ class Agent:
         if method != "deleteConversation":
             raise RequestError.method_not_found(f"_{method}")
         meta, heard = params.pop("_meta", None), list[Event]()
-        request = parse(DeleteConversation, self._sessions.scope(meta if isinstance(meta, dict) else {}) | params)
-        deleted = await self._core.deletes.conversation(request, heard.append)
+        request = parse(DeleteConversation, scope_in(meta if isinstance(meta, dict) else {}, self._options) | params)
+        deleted = await self._core.delete_conversation(request, heard.append)
         await self._tell(next((row.session_id for row in deleted.sessions), None), heard)
         return deleted.model_dump(mode="json")
 
@@ -120,25 +138,32 @@ class Agent:
         if title := answer_to_title_call(self._client_name, text):
             await updates.show(TextDelta(text=title))
             return schema.PromptResponse(stop_reason="end_turn")
-        found = await self._sessions.for_prompt(running.session_id, meta, title_of(text))
-        fields = {"profile": found.profile, "text": text, "attachments": files, "acpSessionId": running.session_id}
+        made, wanted = (session_in(running.session_id, named, self._options) for named in ({}, meta))
+        found, (_, colon, mode) = await self._sessions.claim(made, wanted), self._options["profile"].partition(":")
+        fields: dict[str, object] = {
+            "profile": found.profile + colon + mode,
+            "text": text,
+            "attachments": files,
+            "acpSessionId": running.session_id,
+        }
         given = {key: meta[key] for key in _SEND_META if meta.get(key) is not None}
-        send = parse(Send, found.ref.model_dump() | fields | {"sendRequestId": str(uuid4())} | given)
+        fields |= {"sendRequestId": str(uuid4()), "firstAttempt": "sendRequestId" not in given, "client": "acp"}
+        send = parse(Send, found.ref.model_dump() | fields | given)
         if running.cancelled:
             return schema.PromptResponse(stop_reason="cancelled")
-        running.cancel = Cancel.model_validate(send.model_dump(include=set(Cancel.model_fields)))
-        async for event in self._core.turns.send(send):
-            await updates.show(event)
-            if isinstance(event, Title):
-                await self._sessions.entitle(found, event.text)
-        assert isinstance(event, SendResult)
-        return _response(event, cancelled=running.cancelled)
+        running.cancel = Cancel.model_validate(send.model_dump(include={"send_request_id", *Scope.model_fields}))
+        async with self._link.while_present(), self._core.send(send) as events:
+            async for event in events:
+                await updates.show(event)
+                if isinstance(event, SendResult):
+                    return _response(event, cancelled=running.cancelled)
+        return schema.PromptResponse(stop_reason="cancelled")
 
     @answered
     async def _stop(self, prompts: list[_Prompt]) -> None:
         for running in prompts:
             running.cancelled = True
-        await asyncio.gather(*(self._core.turns.cancel(running.cancel) for running in prompts if running.cancel))
+        await asyncio.gather(*(self._core.cancel(running.cancel) for running in prompts if running.cancel))
 
     async def _tell(self, session_id: str | None, events: list[Event]) -> None:
         for event in events:

@@ -24,7 +24,7 @@ _DAEMON_DIED = error(
 
 async def serve(core: Core, link: Link) -> int:
     # The SDK answers "method not found" for whatever an agent leaves out of its protocol.
-    agent: Any = Agent(core, link.options)
+    agent: Any = Agent(core, link)
     await run_agent(agent, _Transport(link))
     return 0
 

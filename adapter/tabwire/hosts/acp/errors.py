@@ -8,7 +8,7 @@ from typing import Any, ParamSpec, TypeVar
 from acp import RequestError
 
 from tabwire.contract.errors import Reason
-from tabwire.core.faults import as_refusal
+from tabwire.core.service import as_refusal
 
 P = ParamSpec("P")
 T = TypeVar("T")

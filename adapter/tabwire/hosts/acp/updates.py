@@ -9,7 +9,7 @@ from typing import Any
 from acp import Client, schema
 
 from tabwire.contract import events
-from tabwire.contract.append_only import AppendOnly
+from tabwire.contract.answer import Answer
 from tabwire.contract.results import HistoryMessage
 
 
@@ -17,21 +17,15 @@ class Updates:
     def __init__(self, client: Client, session_id: str | None) -> None:
         self._client = client
         self._session_id = session_id
-        self._answer = AppendOnly()
-        self._sources: list[events.Citation] = []
+        self._answer = Answer()
 
     async def show(self, event: events.Event) -> None:
+        await self._say(self._answer.take(event))
         match event:
-            case events.TextDelta():
-                await self._say(self._answer.delta(event.text))
-            case events.TextReplaced():
-                await self._say(self._answer.replaced(event.text))
             case events.ThinkingDelta():
                 await self._update(
                     schema.AgentThoughtChunk(session_update="agent_thought_chunk", content=_text(event.text))
                 )
-            case events.Citation():
-                self._sources.append(event)
             case events.Media():
                 await self._chunk(await _image(event))
             case events.Title():
@@ -51,9 +45,7 @@ class Updates:
             await self._say(message.text)
 
     async def _conclude(self, result: events.SendResult) -> None:
-        if result.finish:
-            await self._say(self._answer.final(result.text))
-        for source in self._sources:
+        for source in self._answer.distinct_sources:
             await self._chunk(schema.ResourceContentBlock(type="resource_link", name=source.title, uri=source.url))
         if result.finish is events.Finish.COMPLETE and result.message:
             await self._say(f"\n\ntabwire: {result.message}")

@@ -6,14 +6,14 @@ from contextlib import suppress
 
 from tabwire.contract.errors import Refusal
 from tabwire.contract.events import SendResult, Status
-from tabwire.contract.requests import Cancel, Rebind, Send, SessionRef, parse
-from tabwire.core.faults import as_refusal
-from tabwire.core.service import Core
+from tabwire.contract.requests import Cancel, Send, SessionRef, parse
+from tabwire.core.service import Core, as_refusal
 from tabwire.hosts.link import Link
 from tabwire.hosts.openclaw.message import unwrap
 from tabwire.hosts.openclaw.output import SILENCE, Output
 from tabwire.hosts.openclaw.request import Ids, Request
 
+_CLIENT = "openclaw"
 _QUOTED_CHARACTERS = 80
 
 
@@ -62,12 +62,12 @@ class _Turn:
     async def _send(self, request: Request) -> SendResult | None:
         """None if it was cancelled before it began."""
         core, ids = self._core, self._ids
-        profile = core.profiles.get(request.model)
+        profile = core.profile(request.model)
         message = await asyncio.to_thread(
             unwrap, request.prompt, request.images, self._link.options["cwd"], ids.state_dir
         )
         fields = {
-            "profile": profile.name,
+            "profile": request.model,
             "sessionId": ids.session_id,
             "sendRequestId": ids.run_id,
             "agentId": ids.agent_id,
@@ -76,45 +76,30 @@ class _Turn:
             "system": request.system_without_ids() if profile.forward_system_prompt else None,
         }
         send = parse(Send, fields)
-        await _enter_epoch(core, ids, profile.name)
+        await core.enter_epoch(SessionRef(session_id=ids.session_id), profile.name, _CLIENT, ids.epoch)
         if not self._cancelled:
-            async for event in core.turns.send(send):
-                if isinstance(event, SendResult):
-                    return event
-                self._output.show(event)
-                await self._link.drain()
+            async with self._link.while_present(), core.send(send) as events:
+                async for event in events:
+                    if isinstance(event, SendResult):
+                        return event
+                    self._output.show(event)
+                    await self._link.drain()
         return None
 
     async def _heed_cancel(self, lines: AsyncIterator[bytes | None]) -> None:
-        """A subprocess that just vanishes cancels nothing: the answer is stored for OpenClaw's recovery."""
+        """A subprocess that just vanishes stops no released turn: the answer is stored for OpenClaw's recovery."""
         async for _ in lines:
             self._cancelled = True
             with suppress(Refusal):
-                await self._core.turns.cancel(Cancel(send_request_id=self._ids.run_id))
-
-
-async def _enter_epoch(core: Core, ids: Ids, profile: str) -> None:
-    """After a reset, the session goes on in a fresh conversation."""
-    session = SessionRef(session_id=ids.session_id)
-    noted = await _noted_epoch(core, ids)
-    if noted is None:
-        await core.sessions.open(session, profile)
-    elif ids.epoch in ("", noted):
-        return
-    else:
-        await core.sessions.rebind(Rebind(session_id=ids.session_id))
-    await core.sessions.remember(session, {_epoch_key(ids): ids.epoch})
+                await self._core.cancel(Cancel(send_request_id=self._ids.run_id))
 
 
 async def _recover(core: Core, ids: Ids, output: Output) -> None:
     """OpenClaw does not say which turn it lost, so the reply names the message that it answers."""
-    turns = []
-    if (noted := await _noted_epoch(core, ids)) is not None and ids.epoch in ("", noted):
-        turns = await core.sessions.turns(SessionRef(session_id=ids.session_id), settle=True)
-    if not turns:
+    session = SessionRef(session_id=ids.session_id)
+    if not (last := await core.last_turn(session) if await core.is_in_epoch(session, _CLIENT, ids.epoch) else None):
         output.reply("tabwire: OpenClaw was restarted before your message reached the site. Send it again.")
         return
-    last = turns[-1]
     start = " ".join(last.text[:_QUOTED_CHARACTERS].split()) + "…" * (len(last.text) > _QUOTED_CHARACTERS)
     sent = "sent" if last.status is Status.CONFIRMED_SENT else "perhaps sent"
     notice = f"tabwire: OpenClaw was restarted. The last message {sent} was “{start}”."
@@ -123,12 +108,3 @@ async def _recover(core: Core, ids: Ids, output: Output) -> None:
     else:
         which = "Its answer, as far as it got" if last.result.message else "Its answer"
         output.reply(f"{notice} {which}:\n\n{last.result.text}")
-
-
-async def _noted_epoch(core: Core, ids: Ids) -> str | None:
-    noted = await core.sessions.recall(SessionRef(session_id=ids.session_id), _epoch_key(ids))
-    return noted[1] if noted else None
-
-
-def _epoch_key(ids: Ids) -> str:
-    return f"openclaw-epoch:{ids.session_id}"

@@ -6,8 +6,8 @@ from itertools import groupby
 
 from pydantic_core import to_json
 
-from tabwire.contract.append_only import AppendOnly
-from tabwire.contract.events import Citation, Event, Media, SendResult, Status, TextDelta, TextReplaced, ThinkingDelta
+from tabwire.contract.answer import Answer
+from tabwire.contract.events import Event, SendResult, Status, ThinkingDelta
 from tabwire.hosts.link import Link
 
 SILENCE = "NO_REPLY"
@@ -30,11 +30,9 @@ class Output:
     def __init__(self, link: Link) -> None:
         self._link = link
         self._close = link.promise(to_json({"kind": "result", "text": _DAEMON_DIED}))
-        self._answer = AppendOnly()
+        self._answer = Answer()
         self._lines = 0
         self._gathered: list[tuple[str, str]] = []
-        self._sources: list[Citation] = []
-        self._media: list[str] = []
 
     async def keep_alive(self) -> None:
         """Any output quiets OpenClaw's watchdog, and a blank line does not count towards its limit."""
@@ -44,17 +42,9 @@ class Output:
             self._link.write(b"")
 
     def show(self, event: Event) -> None:
-        match event:
-            case ThinkingDelta():
-                self._stream("thinking", event.text)
-            case TextDelta():
-                self._stream("text", self._answer.delta(event.text))
-            case TextReplaced():
-                self._stream("text", self._answer.replaced(event.text))
-            case Citation():
-                self._sources.append(event)
-            case Media():
-                self._media.append(f"MEDIA:{event.path}" if event.path else f"The image is at {event.url}")
+        self._stream("text", self._answer.take(event))
+        if isinstance(event, ThinkingDelta):
+            self._stream("thinking", event.text)
 
     def conclude(self, result: SendResult, session_id: str, *, in_chat: bool) -> None:
         """OpenClaw hides an error's text from a messaging channel, and gives the message to a fallback model.
@@ -63,9 +53,9 @@ class Output:
         if note and result.status is Status.REJECTED_BEFORE_SEND and not in_chat:
             self.fail(note)
             return
-        if result.finish:
-            self._stream("text", self._answer.final(result.text))
-        after = "\n\n".join(filter(None, [*self._media, note and f"tabwire: {note}"]))
+        self.show(result)
+        media = [f"MEDIA:{one.path}" if one.path else f"The image is at {one.url}" for one in self._answer.images]
+        after = "\n\n".join(filter(None, [*media, note and f"tabwire: {note}"]))
         after = f"\n\n{after}" if after and result.text else after
         self._stream("text", after)
         self._flush()
@@ -92,9 +82,9 @@ class Output:
 
     def _list_sources(self) -> None:
         """OpenClaw only displays a tool's lines, so the sources stay out of the answer."""
-        if self._sources:
+        if self._answer.distinct_sources:
             call = {"toolCallId": "sources", "name": "web_search"}
-            found = "\n".join(f"{source.title} <{source.url}>" for source in self._sources)
+            found = "\n".join(f"{source.title} <{source.url}>" for source in self._answer.distinct_sources)
             self._link.write(to_json({"kind": "toolStart", **call, "args": {}}))
             self._link.write(to_json({"kind": "toolResult", **call, "result": found}))
 

@@ -17,9 +17,8 @@ from tabwire.contract.append_only import AppendOnly
 from tabwire.contract.events import Citation, Finish, Media, SendResult, Status, TextDelta, TextReplaced, ThinkingDelta
 from tabwire.contract.profile import Profile
 from tabwire.contract.requests import Scope, Send, SessionRef, parse
-from tabwire.core.resending import ASIDE, Asking, Place, Started
+from tabwire.contract.transcripts import ASIDE, Asking, Message, Place, Started, ToolCall
 from tabwire.core.service import Core
-from tabwire.core.transcripts import Message, ToolCall
 from tabwire.hosts.web import openclaw, side_calls, wording
 from tabwire.hosts.web.calls import CallSplitter
 from tabwire.hosts.web.failures import NOT_RETRIED, Failure, bad_request, outcome
@@ -83,11 +82,9 @@ async def ask(core: Core, scope: Scope, request: Request, question: Question) ->
         idempotency_key=request.headers.get("idempotency-key") or None,
         says_it_retries=request.headers.get("x-stainless-retry-count", "0") != "0",
     )
-    started = await core.resending.start(asking, partial(_compose, scope, profile, mode, question))
-    if aside:
-        core.resending.clear_asides(scope.user_id)
+    started = await core.transcripts.start(asking, partial(_compose, scope, profile, mode, question, aside))
     send = started.send
-    return Answering(send.send_request_id or "", send.session_id, _pieces(core, request, question, started))
+    return Answering(send.send_request_id or "", send.session_id, _attended(core, request, question, started))
 
 
 def saved_images(media: list[Media]) -> list[Image]:
@@ -116,7 +113,7 @@ def _header_text(value: str) -> str:
 
 
 def _compose(
-    scope: Scope, profile: Profile, mode: str | None, question: Question, place: Place
+    scope: Scope, profile: Profile, mode: str | None, question: Question, aside: bool, place: Place
 ) -> tuple[Send, dict[str, str]]:
     text, told = wording.message_for(question, place)
     fields = {
@@ -126,6 +123,8 @@ def _compose(
         "text": place.text or text,
         "system": question.system or None,
         "mode": mode,
+        "client": "http",
+        "sideCall": aside,
         "replyToMessageId": question.reply_to,
         "attachments": wording.files_for(question.messages[place.known :], SITES[profile.provider].max_files),
     }
@@ -135,6 +134,14 @@ def _compose(
 async def _at_once(text: str) -> AsyncIterator[Delta | Answer]:
     yield Delta("text", text)
     yield Answer(text)
+
+
+async def _attended(
+    core: Core, request: Request, question: Question, started: Started
+) -> AsyncIterator[Delta | Answer]:
+    async with started.attendance:
+        async for piece in _pieces(core, request, question, started):
+            yield piece
 
 
 async def _pieces(core: Core, request: Request, question: Question, started: Started) -> AsyncIterator[Delta | Answer]:
@@ -164,7 +171,7 @@ async def _pieces(core: Core, request: Request, question: Question, started: Sta
                 if event.status is Status.CONFIRMED_SENT and not await request.is_disconnected():
                     said = Message("assistant", answer.text, calls=answer.calls) if answer else None
                     calls = {call.id: call.name for call in answer.calls} if answer else {}
-                    await core.resending.delivered(started, said, {"calls": json.dumps(calls)})
+                    await core.transcripts.delivered(started, said, {"calls": json.dumps(calls)})
             if text := shown.final(answer.text):
                 yield Delta("text", text)
             facts = answer.outcome | {"unsavedImages": [item.url for item in media if item.url]}

@@ -12,8 +12,7 @@ from starlette.responses import Response
 from starlette.routing import Route, WebSocketRoute
 
 from tabwire.contract.requests import Scope, parse
-from tabwire.core.faults import as_refusal
-from tabwire.core.service import Core
+from tabwire.core.service import Core, as_refusal
 from tabwire.hosts.web import chat, records, responses, websocket
 from tabwire.hosts.web.failures import Failure
 from tabwire.hosts.web.guard import Guard

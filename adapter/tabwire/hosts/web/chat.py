@@ -11,8 +11,8 @@ from starlette.responses import Response
 
 from tabwire.contract.events import Finish
 from tabwire.contract.requests import Scope
+from tabwire.contract.transcripts import Message, ToolCall
 from tabwire.core.service import Core
-from tabwire.core.transcripts import Message, ToolCall
 from tabwire.hosts.web.answering import Answer, Delta, ask
 from tabwire.hosts.web.delivery import deliver
 from tabwire.hosts.web.failures import Failure, bad_request

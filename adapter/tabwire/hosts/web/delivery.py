@@ -7,7 +7,7 @@ from typing import Protocol
 from starlette.responses import Response, StreamingResponse
 from starlette.types import Send
 
-from tabwire.core.faults import as_refusal
+from tabwire.core.service import as_refusal
 from tabwire.hosts.web.answering import Answer, Answering, Delta
 from tabwire.hosts.web.failures import Failure, json_response
 

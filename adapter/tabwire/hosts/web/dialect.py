@@ -10,8 +10,7 @@ from pydantic_core import to_json
 
 from tabwire.contract.errors import Reason, Refusal
 from tabwire.contract.requests import MAX_REQUEST_BYTES, Scope, parse
-from tabwire.core.faults import as_refusal
-from tabwire.core.service import Core
+from tabwire.core.service import Core, as_refusal
 from tabwire.hosts.link import Link
 from tabwire.hosts.web.app import application
 from tabwire.hosts.web.tokens import token_for
@@ -29,7 +28,6 @@ async def serve(core: Core, link: Link) -> int:
         return 1
     port, closing = listener.getsockname()[1], asyncio.Event()
     link.write(to_json({"url": f"http://{_LOOPBACK}:{port}", "token": token, "port": port}))
-    core.resending.clear_asides(user_id)
     async with asyncio.TaskGroup() as tasks:
         app = application(core, user_id, token, closing)
         tasks.create_task(hypercorn.asyncio.serve(app, _settings(listener), shutdown_trigger=closing.wait))  # type: ignore[arg-type]

@@ -25,6 +25,7 @@ _UNSENT: Mapping[Reason, int] = {
     Reason.CONVERSATION_FULL: NOT_RETRIED,
     Reason.BINDING_CONFLICT: NOT_RETRIED,
     Reason.SITE_CHANGED: NOT_RETRIED,
+    Reason.INTERNAL_ERROR: NOT_RETRIED,
     Reason.RATE_LIMITED: 429,
     Reason.QUEUE_FULL: 429,
     Reason.SITE_ERROR: 502,

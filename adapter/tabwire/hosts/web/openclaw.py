@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from tabwire.contract.profile import Profile
-from tabwire.core.transcripts import Message
+from tabwire.contract.transcripts import Message
 from tabwire.hosts.web.question import Question
 
 _SESSION_AND_EPOCH = re.compile(r"[\w.-]{1,200}:\d{1,9}")

@@ -12,8 +12,8 @@ from pydantic_core import from_json, to_json
 from starlette.requests import Request
 
 from tabwire.contract.requests import Attachment, parse
+from tabwire.contract.transcripts import Message
 from tabwire.contract.validation import invalid, nearest
-from tabwire.core.transcripts import Message
 from tabwire.hosts.web.failures import Failure, bad_request
 from tabwire.hosts.web.schemas import Schema, schema_of
 

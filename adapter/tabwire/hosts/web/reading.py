@@ -4,7 +4,7 @@ import json
 import re
 from typing import Any
 
-from tabwire.core.transcripts import ToolCall
+from tabwire.contract.transcripts import ToolCall
 from tabwire.hosts.web.question import Question
 
 _FENCED = re.compile(r"^```(?:json)?[ \t]*\r?\n(.*)^```", re.DOTALL | re.MULTILINE | re.IGNORECASE)

@@ -7,7 +7,7 @@ from starlette.responses import Response
 
 from tabwire.contract.errors import Refusal
 from tabwire.contract.profile import Profile
-from tabwire.contract.requests import DeleteSession, ListSessions, Scope, SessionRef, parse
+from tabwire.contract.requests import DeleteSession, ListSessions, ReadHistory, Scope, SessionRef, parse
 from tabwire.core.service import Core
 from tabwire.hosts.web.failures import Failure, json_response
 
@@ -16,14 +16,14 @@ def profile_and_mode(core: Core, model: str) -> tuple[Profile, str | None]:
     """A model is a profile's name, or `PROFILE:MODE`."""
     name, _, mode = model[:400].partition(":")
     try:
-        return core.profiles.get(name), mode or None
+        return core.profile(name), mode or None
     except Refusal as refusal:
         raise Failure(404, "model_not_found", refusal.message) from None
 
 
 async def models(core: Core, scope: Scope, request: Request) -> Response:
     usable = []
-    for name in core.profiles.names():
+    for name in core.profile_names():
         with suppress(Failure):
             usable.append(_model(core, name))
     return json_response({"object": "list", "data": usable})
@@ -34,18 +34,24 @@ async def model(core: Core, scope: Scope, request: Request) -> Response:
 
 
 async def sessions(core: Core, scope: Scope, request: Request) -> Response:
-    listing = await core.sessions.listing(ListSessions(all=_flag(request, "all"), **dict(scope)))
+    listing = await core.sessions(ListSessions(all=_flag(request, "all"), **dict(scope)))
     return json_response({"object": "list", "data": listing.sessions})
 
 
 async def history(core: Core, scope: Scope, request: Request) -> Response:
-    return json_response(await core.sessions.history(_session(scope, request)))
+    # A network caller is never given a path.
+    history = await core.history(ReadHistory(**dict(_session(scope, request))))
+    return json_response(history.model_dump(mode="json", exclude={"messages": {"__all__": {"attachments", "images"}}}))
 
 
 async def delete(core: Core, scope: Scope, request: Request) -> Response:
     session = _session(scope, request)
-    done = await core.resending.delete(DeleteSession(delete_adopted=_flag(request, "deleteAdopted"), **dict(session)))
-    return json_response({"id": session.session_id, "object": "session", "deleted": True, "data": done.sessions})
+    done = await core.delete_session(
+        DeleteSession(delete_adopted=_flag(request, "deleteAdopted"), **dict(session)), lambda event: None
+    )
+    return json_response(
+        {"id": session.session_id, "object": "session", "deleted": not done.left_on_the_site, "data": done.sessions}
+    )
 
 
 def _model(core: Core, name: str) -> dict[str, object]:

@@ -8,8 +8,8 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from tabwire.contract.requests import Scope
+from tabwire.contract.transcripts import Message, ToolCall
 from tabwire.core.service import Core
-from tabwire.core.transcripts import Message, ToolCall
 from tabwire.hosts.web.answering import ask
 from tabwire.hosts.web.delivery import deliver
 from tabwire.hosts.web.failures import bad_request

@@ -10,14 +10,12 @@ from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from tabwire.contract.errors import Reason, Refusal
 from tabwire.contract.events import Media, SendResult, Status
-from tabwire.contract.ids import Id, MessageId
+from tabwire.contract.ids import Checked, ConversationId, Id, MessageId, RequestId
 from tabwire.contract.requests import Scope, Send, parse
 from tabwire.contract.validation import Model
-from tabwire.core.faults import as_refusal
-from tabwire.core.service import Core
+from tabwire.core.service import Core, as_refusal
 from tabwire.hosts.web.answering import saved_images
 from tabwire.hosts.web.failures import bad_request
-from tabwire.sites.catalog import SITES
 
 VERSION = 9
 _GOING_AWAY = 1001
@@ -30,7 +28,7 @@ class FrameScope(Model):
 
 
 class Payload(Model):
-    conversation_id: Id
+    conversation_id: Checked[ConversationId]
     # Its fields depend on its kind.
     content: dict[str, Any]
     reply_to_message_id: MessageId | None = None
@@ -53,7 +51,7 @@ class SendRequest(Model):
     connection_type: Literal["mind_page"]
     type: Literal["send.request"]
     request_id: Id
-    send_request_id: Id
+    send_request_id: Checked[RequestId]
     scope: FrameScope
     payload: Payload
 
@@ -110,26 +108,12 @@ async def _as_send(core: Core, user_id: str, request: SendRequest) -> Send:
     if not (text := parse(TextContent, payload.content).text).strip():
         raise bad_request("'payload.content.text' is empty (or only white space).")
     scope = Scope(user_id=user_id, workspace_id=request.scope.workspace_id)
-    owned = [await core.sessions.binding(scope, provider, payload.conversation_id) for provider in SITES]
-    binding = next(filter(None, owned), None)
-    # A repeat still gets its outcome after the session has moved on to another conversation.
-    if (
-        not binding
-        or binding.deleted_at
-        or not (binding.live or await core.resending.has_run(scope, request.send_request_id))
-    ):
-        raise Refusal(
-            Reason.PAGE_NOT_FOUND,
-            "No session of this user and workspace is bound to that conversation. To list them, run: tabwire sessions",
-        )
-    if binding.remote_account_id != request.scope.channel_account_id:
-        raise Refusal(
-            Reason.PAGE_IDENTITY_MISMATCH,
-            "'scope.channelAccountId' is not the conversation's account. To see the accounts, run: tabwire status",
-        )
+    session_id, profile = await core.addressee(
+        scope, payload.conversation_id, request.scope.channel_account_id, request.send_request_id
+    )
     fields = {
-        "profile": binding.profile,
-        "sessionId": binding.session_id,
+        "profile": profile,
+        "sessionId": session_id,
         "sendRequestId": request.send_request_id,
         "text": text,
         "providerConversation": {"remoteConversationId": payload.conversation_id},
@@ -139,7 +123,8 @@ async def _as_send(core: Core, user_id: str, request: SendRequest) -> Send:
 
 
 async def _send(core: Core, send: Send) -> dict[str, Any]:
-    *before, result = [event async for event in core.turns.send(send)]
+    async with core.send(send) as events:
+        *before, result = [event async for event in events]
     assert isinstance(result, SendResult)
     if result.status is not Status.CONFIRMED_SENT:
         return _payload(result)

@@ -4,8 +4,7 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 
 from tabwire.contract.requests import Attachment
-from tabwire.core.resending import Place
-from tabwire.core.transcripts import Message, digest_of
+from tabwire.contract.transcripts import Message, Place, digest_of
 from tabwire.hosts.web.calls import CLOSE, OPEN
 from tabwire.hosts.web.question import Question
 

@@ -92,6 +92,7 @@ SAMANTHA_ASIDES = (2002, 2003, SEARCH_BLOCK, IMAGE_BLOCK, *PROGRESS_BLOCKS)
 MODERATION_OPENING, MODERATION_RULES = "该内容涉嫌违反", "豆包使用规范"
 
 BAD_PARAMETER = 710020202
+BLOCKED = 710022002
 THROTTLED = 710022004
 GONE = frozenset({712013001, 712013003, 712013104, 712017001})
 ERRORS: dict[int, tuple[Reason, str]] = {
@@ -101,7 +102,7 @@ ERRORS: dict[int, tuple[Reason, str]] = {
     **dict.fromkeys((710022008, 712014001, 712014003), (Reason.SITE_ERROR, "The site's moderation refused it")),
     **dict.fromkeys(GONE, (Reason.SITE_ERROR, "The site says that the conversation is gone")),
     THROTTLED: (Reason.RATE_LIMITED, "The site is limiting the rate of messages"),
-    710022002: (
+    BLOCKED: (
         Reason.RATE_LIMITED,
         "The site's risk control refused the message. If that lasts, it may be refusing an automated browser: "
         "'cdp_url' in the profile attaches to a Chrome that you start, though any local user can read that "

@@ -70,7 +70,7 @@ class SamanthaRoute(_DoubaoRoute):
     """The older endpoint, called from inside the page with the bound conversation's id."""
 
     uses_composer = False
-    retired_codes = frozenset({404, facts.BAD_PARAMETER})
+    retired_codes = frozenset({404, facts.BAD_PARAMETER, facts.BLOCKED})
 
     def __init__(self, driver: DoubaoDriver, outgoing: Outgoing) -> None:
         super().__init__(driver, outgoing)

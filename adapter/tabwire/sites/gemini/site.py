@@ -17,6 +17,7 @@ GEMINI = Site(
     provider="gemini-web",
     url=_url,
     conversation_id_pattern=r"c_[0-9a-f]{8,64}",
+    id_prefix="c_",
     gated_urls=[f"{facts.CHANNEL}*", f"{facts.ORIGIN}/*{facts.STREAM_GENERATE}*"],
     harmless=harmless,
     selectors=facts.SELECTORS,

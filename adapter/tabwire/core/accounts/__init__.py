@@ -1,0 +1,1 @@
+"""Accounts: their pacing, their tabs, and the direct calls made through those."""

@@ -1,0 +1,1 @@
+"""Sessions: reading, moving and deleting them, and finding the one that a transcript continues."""

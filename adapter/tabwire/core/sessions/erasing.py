@@ -1,0 +1,37 @@
+"""Erasing what deleted turns have left outside their rows. It is recorded, so it survives a crash."""
+
+import asyncio
+from collections import defaultdict
+
+from tabwire.core.accounts.account import Accounts
+from tabwire.core.turn.files import TurnFiles
+from tabwire.core.turn.running import RunningTurns
+from tabwire.store.rows import RunRow, SessionRow
+from tabwire.store.store import Store
+
+
+class Eraser:
+    def __init__(self, store: Store, accounts: Accounts, running: RunningTurns, files: TurnFiles) -> None:
+        self._store = store
+        self._accounts = accounts
+        self._running = running
+        self._files = files
+        self._one_at_a_time = asyncio.Lock()
+
+    async def erase(self) -> bool:
+        """False if something is left, as when another program is reading the store."""
+        async with self._one_at_a_time:
+            if not (pending := await self._store.erasures.pending()):
+                return True
+            # A turn that is still ending may yet keep its files.
+            ended = [erasure for erasure in pending if erasure.run not in self._running]
+            runs: defaultdict[SessionRow, set[RunRow]] = defaultdict(set)
+            for erasure in ended:
+                runs[erasure.session].add(erasure.run)
+            for session in runs:
+                await asyncio.to_thread(self._files.erase, session, runs[session])
+            await self._store.search.erase_deleted()
+            if not await self._store.database.cut_log():
+                return False
+            await self._store.erasures.done(ended)
+            return len(ended) == len(pending)

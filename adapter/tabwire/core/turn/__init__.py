@@ -1,0 +1,1 @@
+"""One message: its states, its record, its conversation and its outcome."""
