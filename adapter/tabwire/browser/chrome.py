@@ -52,6 +52,7 @@ class Chrome:
         self._spare: Page | None = None
         self._restocking: asyncio.Task[None] | None = None
         self._tabs: dict[str, Tab] = {}
+        self._closing: set[asyncio.Task[bool]] = set()
         self._openings = Deadlines()
         self._running = AsyncExitStack()
         self._lock = asyncio.Lock()
@@ -67,12 +68,19 @@ class Chrome:
         """A blank tab whose gate is shut."""
         for _ in range(2):
             context = await self._started(profile)
+            opening = asyncio.create_task(self._new_tab(context, profile, gated_urls))
             try:
                 async with self._openings.within(profile.page_seconds):
-                    return await self._new_tab(context, profile, gated_urls)
-            except Exception:
-                # Chrome or the driver has died without our having heard of it yet.
-                await self.close(only=context)
+                    return await asyncio.shield(opening)
+            except BaseException as error:
+                opening.add_done_callback(self._close_unwanted)
+                if not isinstance(error, Exception):
+                    raise
+                if not await self._answers():
+                    # Chrome or the driver has died without our having heard of it yet.
+                    await self.close(only=context)
+                elif isinstance(error, TimeoutError) and context is self._context:
+                    raise Refusal(Reason.TIMEOUT, "The browser did not open a tab in time.") from None
         raise TabLost
 
     def restock(self) -> None:
@@ -90,6 +98,18 @@ class Chrome:
         async with self._lock:
             if only is None or only is self._context:
                 await self._stop()
+
+    async def _answers(self) -> bool:
+        # When Playwright's driver has died, the error is of no particular type.
+        with suppress(Exception):
+            async with asyncio.timeout(_CLOSE_SECONDS):
+                return bool(self._context and self._cdp and await self._cdp.send("Browser.getVersion"))
+        return False
+
+    def _close_unwanted(self, opening: "asyncio.Task[Tab]") -> None:
+        if not (opening.cancelled() or opening.exception()):
+            self._closing.add(closing := asyncio.create_task(opening.result().close()))
+            closing.add_done_callback(self._closing.discard)
 
     async def _new_tab(self, context: BrowserContext, profile: Profile, gated_urls: Sequence[str]) -> Tab:
         spare, self._spare = self._spare, None
