@@ -6,6 +6,7 @@ import pytest
 
 from harness.standins import eventually
 from harness.world import WHOLE
+from tabwire_standin.media import ORIGINAL_SIDE, png
 
 TOKENS = [f"word{number} " for number in range(10)]
 ANSWER = "".join(TOKENS)
@@ -41,6 +42,19 @@ def test_thinking_sources_and_the_title_are_their_own_events(world, site):
     assert turn.all("title") + world.ask(site, "next").all("title") == [{"text": "A title"}]
 
 
+@pytest.mark.parametrize("site", ["deepseek", "gemini"], indirect=True)
+def test_an_answer_from_the_history_is_the_streamed_one(world, site):
+    written = "<a_b> is at https://x.test/a_b [1]{}.\n```\n\\_\n```"
+    marker = {"deepseek": "[reference:0]", "gemini": " [cite: 1]"}[site.name]
+    source = {"url": "https://example.org/a", "title": "A source"}
+
+    for fault in (None, "unknown_format"):
+        site.next(tokens=written.format(f"|{marker}|").split("|"), citations=[source], fault=fault)
+        turn = world.ask(site, "go")
+        assert (turn["finish"], turn["text"]) == ("complete", written.format(""))
+        assert turn.all("citation") == [source | {"start": 0, "end": written.index("{")}]
+
+
 def test_each_mode_on_offer_is_set_on_the_page(world, site):
     offered = [mode["id"] for mode in world.call("models", profile=site.name)["models"]]
     assert {"fast", "thinking"} <= set(offered)
@@ -62,6 +76,7 @@ def test_a_generated_image_is_saved_and_goes_with_the_session(world, site):
     [media] = world.ask(site, "draw", sendRequestId="k").all("media")
 
     assert Path(media["path"]).read_bytes().startswith(b"\x89PNG")
+    assert Path(media["path"]).read_bytes() == png(ORIGINAL_SIDE)
     assert world.ask(site, "draw", sendRequestId="k").all("media") == [media]
     world.delete()
     assert not Path(media["path"]).exists()

@@ -1,5 +1,8 @@
 """What is particular to DeepSeek: its spare chat, its firewall, and resumed streams."""
 
+from base64 import b64encode
+from pathlib import Path
+
 import pytest
 
 from harness.world import WHOLE, refused
@@ -69,3 +72,52 @@ def test_the_other_readings_of_the_protocol_work_too(fresh, deepseek):
     assert [fresh.ask(deepseek, text).outcome for text in "AB"] == [WHOLE, WHOLE]
     assert deepseek.asked() == [["A", "B"]]
     assert [row["status"] for row in fresh.delete()["sessions"]] == ["remote_deleted"]
+
+
+@pytest.mark.parametrize("continues", ["without_proof", "with_old_proof"])
+def test_an_answer_that_the_site_cuts_is_continued(world, deepseek, continues):
+    deepseek.options(continues=continues)
+    deepseek.next(tokens=TOKENS, thinking="Hm.", cutAfter=[0, 7])
+
+    turn = world.ask(deepseek, "A")
+
+    assert (turn.outcome, turn["text"], turn.shown, turn["thinking"]) == (WHOLE, *["".join(TOKENS)] * 2, "Hm.")
+    assert world.ask(deepseek, "B").outcome == WHOLE
+    assert deepseek.asked() == [["A", "B"]]
+
+
+@pytest.mark.parametrize(("continues", "words"), [("fails", 1), ("without_proof", 9)])
+def test_an_answer_that_cannot_be_continued_names_the_length_limit(world, deepseek, continues, words):
+    deepseek.options(continues=continues)
+    deepseek.next(tokens=TOKENS, cutAfter=list(range(1, 20)))
+
+    turn = world.ask(deepseek, "A")
+
+    assert (turn.outcome, turn["text"]) == (("confirmed_sent", "truncated", "site_error"), "".join(TOKENS[:words]))
+    assert "length limit" in turn["message"]
+
+
+def test_an_answer_that_was_stopped_is_not_continued(world, deepseek):
+    deepseek.next(tokens=TOKENS, holdAfter=1)
+    turn = world.send(deepseek, "A", sendRequestId="k").until("text.delta")
+
+    world.call("cancel", sendRequestId="k")
+
+    assert (turn["finish"], deepseek.requests("chat/continue")) == ("cancelled", [])
+
+
+def test_a_saved_answer_that_ends_in_its_thinking_is_continued(world, deepseek):
+    cut = Path(__file__).parents[1] / "replies" / "deepseek-incomplete-in-thinking.sse"
+    deepseek.next(answer="The rest.", replay=b64encode(cut.read_bytes()).decode())
+
+    turn = world.ask(deepseek, "A")
+
+    assert (turn.outcome, turn["text"]) == (WHOLE, "The rest.")
+
+
+def test_thinking_without_an_answer_is_said_to_be_that(world, deepseek):
+    deepseek.next(tokens=[], thinking="Hm.")
+
+    turn = world.ask(deepseek, "A")
+
+    assert (turn["status"], turn["reason"], "gave no answer" in turn["message"]) == ("confirmed_sent", "site_error", True)

@@ -1,9 +1,13 @@
 """What is particular to Gemini: three transports, snapshots that change, and guests."""
 
+import json
+from pathlib import Path
+
 import pytest
 
 from harness.standins import eventually
 from harness.world import WHOLE, refused
+from tabwire_standin.media import SMALLER_SIDES
 
 TOKENS = ["See ", "**bo", "ld** ", "https://exam", "ple.org/a ", "你好😊\n", "```py\n", "x = 1\n", "```", "\nEnd."]
 ANSWER = "".join(TOKENS)
@@ -37,11 +41,29 @@ def test_each_transport_holds_a_conversation_while_snapshots_change(fresh, gemin
     assert gemini.asked() == []
 
 
-def test_a_page_that_would_send_as_a_guest_is_stopped(fresh, gemini):
-    gemini.options(dropAuthorization=True)
+@pytest.mark.parametrize("cookies_suffice", [False, True])
+def test_a_page_that_sends_no_authorization_is_still_answered_as_its_account(fresh, gemini, cookies_suffice):
+    gemini.options(dropAuthorization=True, cookiesSuffice=cookies_suffice)
 
-    assert fresh.ask(gemini, "A").outcome == refused("login_required")
-    assert gemini.asked() == []
+    assert [fresh.ask(gemini, text).outcome for text in "AB"] == [WHOLE, WHOLE]
+    assert [chat["account"] for chat in gemini.conversations()] == [gemini.get("account")["id"]]
+
+
+def test_a_follow_up_tag_does_not_double_the_answer(world, gemini):
+    gemini.next(**json.loads((Path(__file__).parents[1] / "replies" / "gemini-followup-doubles.next.json").read_bytes()))
+
+    turn = world.ask(gemini, "A")
+
+    assert (turn["text"], turn.all("text.replaced")) == ("High water is at six, and low water at noon.", [])
+
+
+def test_the_largest_preview_stands_in_for_an_original_that_is_refused(world, gemini):
+    gemini.options(originals=False)
+    gemini.next(answer="Here.", image=True)
+
+    [media] = world.ask(gemini, "draw").all("media")
+
+    assert int.from_bytes(Path(media["path"]).read_bytes()[16:20]) == SMALLER_SIDES["large"]
 
 
 def test_a_human_check_on_the_older_transport_pauses_the_account(fresh, gemini):

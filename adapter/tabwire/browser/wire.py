@@ -62,9 +62,10 @@ class Held:
         """The page itself cannot see where a cross-origin redirect leads."""
         self._wire.redirected[self._network_id] = then
 
-    async def release(self) -> None:
+    async def release(self, url: str | None = None) -> None:
+        """`url` takes the place of the request's own, unseen by the page."""
         self.released = True
-        await self._answer("Fetch.continueRequest")
+        await self._answer("Fetch.continueRequest", **({"url": url} if url else {}))
 
     async def abort(self) -> None:
         await self._answer("Fetch.failRequest", errorReason="Aborted")

@@ -7,6 +7,7 @@ from typing import Literal
 
 from tabwire.contract.errors import Reason, Refusal
 from tabwire.contract.events import Citation, Finish
+from tabwire.sites.reply import Image
 
 # How many of its newest conversations a site is asked to list.
 RECENT = 20
@@ -29,7 +30,7 @@ class Message:
     finish: Finish | None = Finish.COMPLETE
     local_id: str | None = None
     time: float | None = None
-    images: Sequence[str] = ()
+    images: Sequence[Image] = ()
     citations: Sequence[Citation] = ()
 
 

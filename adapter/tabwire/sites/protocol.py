@@ -13,7 +13,7 @@ from tabwire.contract.profile import Profile
 from tabwire.contract.results import Mode
 from tabwire.sites.decoding import Decoder
 from tabwire.sites.model import Claim, Identity, Transcript, Verdict
-from tabwire.sites.reply import Reply
+from tabwire.sites.reply import Image, Reply
 
 
 @dataclass(frozen=True)
@@ -53,6 +53,10 @@ class Driver(ABC):
     async def stop(self, conversation_id: str, reply: Reply) -> None:
         """End the generation of `reply`, which the site has acknowledged."""
 
+    async def image_urls(self, image: Image, reply: Reply) -> list[str]:
+        """Where an image of `reply` can be had, the best first."""
+        return [image.url]
+
     @abstractmethod
     async def modes(self) -> list[Mode]:
         """What the account offers. This may use the page's menus."""
@@ -87,6 +91,14 @@ class Route(ABC, Generic[D]):
     @abstractmethod
     def judge(self, request: Request) -> Claim | Verdict:
         """Class a held request. Raising a `Refusal` blocks it and ends the turn."""
+
+    async def amended_url(self, request: Request) -> str | None:
+        """For a request that passes the gate, and would be wrong at its own URL."""
+        return None
+
+    async def go_on(self, reply: Reply) -> bool:
+        """Ask the site for the rest of an answer that has ended early. True if `reply` is open again."""
+        return False
 
     def answers(self, request: Request) -> bool:
         """Whether the reply comes as the response to this send, and not on a request of its own."""

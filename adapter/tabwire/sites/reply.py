@@ -23,6 +23,13 @@ class Ack:
     first: bool | None = None
 
 
+@dataclass(frozen=True)
+class Image:
+    url: str
+    # For a site whose `url` is only a preview: how it knows the original.
+    id: str = ""
+
+
 class _Growing:
     """Text that is added to in constant time."""
 
@@ -66,7 +73,7 @@ class Reply:
         self.hollow = False
         # The stream disagrees with itself about the answer, so the site's history must decide.
         self.disputed = False
-        self.images: list[str] = []
+        self.images: list[Image] = []
         self.sources: list[Citation] = []
         self._unread: str | None = None
         self._text = _Growing()
@@ -145,13 +152,17 @@ class Reply:
         if title:
             self._once(Title(text=encodable(title)))
 
-    def add_image(self, url: str) -> None:
-        if url and url not in self.images:
-            self.images.append(encodable(url))
+    def add_image(self, image: Image) -> None:
+        if image.url and image.url not in (known.url for known in self.images):
+            self.images.append(image)
 
     def fail(self, refusal: Refusal) -> None:
         """The first failure is the cause; later ones follow from it."""
         self.error = self.error or refusal
+
+    def reopen(self) -> None:
+        """The site has been asked to go on with the answer that it cut."""
+        self.finish, self.error, self.over = None, None, False
 
     def end(self, *, whole: bool) -> None:
         """No more will be heard. `whole` is false when the connection was cut."""

@@ -75,6 +75,13 @@ class DeepSeekDriver(Driver):
         body = {"chat_session_id": conversation_id, "message_id": number_at(reply.reply_id)}
         await self._call("stop", "chat/stop_stream", body)
 
+    async def go_on(self, conversation_id: str, reply: Reply, headers: Mapping[str, str]) -> None:
+        """Returns when the response begins: the gate's tap reads it."""
+        body = {"chat_session_id": conversation_id, "message_id": number_at(reply.reply_id), "fallback_to_resume": True}
+        request = {"path": facts.API + facts.CONTINUE, "headers": {**self._headers, **headers}, "body": json.dumps(body)}
+        if await self.tab.run(_CALL, request | {"tapped": True}, again=False) is None:
+            raise signed_out()
+
     async def modes(self) -> list[Mode]:
         await self.composer.ready()
         present = await self.set_toggles(())

@@ -9,7 +9,9 @@ from tabwire.contract.events import Finish
 ORIGIN = "https://chat.deepseek.com"
 API = "/api/v0/"
 COMPLETION = f"{API}chat/completion"
-RESUMING = (f"{API}chat/resume_stream", f"{API}chat/continue")
+CONTINUE, MOST_CONTINUES = "chat/continue", 8
+RESUMING = (f"{API}chat/resume_stream", f"{API}{CONTINUE}")
+PROOF_HEADER, PROOF_CODES, STREAM_HEADERS = "x-ds-pow-response", (40300, 40301), "x-hif-"
 REWRITING = (f"{API}chat/regenerate", f"{API}chat/edit_message")
 UPLOAD, UPLOAD_STATUS = f"{API}file/upload_file", f"{API}file/fetch_files"
 COPIED_HEADERS = ("x-client-", "x-device-", "x-app-version")
@@ -64,7 +66,7 @@ MUTED = (Reason.ACCOUNT_RESTRICTED, "The account is muted")
 CODES: dict[int, tuple[Reason, str]] = {
     **dict.fromkeys((40002, 40003), (Reason.LOGIN_REQUIRED, "The site is signed out")),
     **dict.fromkeys((40303, 40304), (Reason.VERIFICATION_REQUIRED, "The site asks for a human check")),
-    **dict.fromkeys((40300, 40301), (Reason.SITE_ERROR, "The site refused the page's proof of work")),
+    **dict.fromkeys(PROOF_CODES, (Reason.SITE_ERROR, "The site refused the page's proof of work")),
     40005: (Reason.SITE_ERROR, "The site finds its own page out of date"),
     40012: (Reason.ACCOUNT_RESTRICTED, "The account is banned"),
     40029: (Reason.RATE_LIMITED, "The site is limiting this address"),

@@ -8,6 +8,7 @@ from tabwire.browser.composer import upload_refused
 from tabwire.browser.wire import Request
 from tabwire.contract.errors import changed
 from tabwire.sites.deepseek import facts
+from tabwire.sites.deepseek.continuing import Continuing
 from tabwire.sites.deepseek.decoder import DeepSeekStream
 from tabwire.sites.deepseek.driver import DeepSeekDriver
 from tabwire.sites.deepseek.envelope import unwrap
@@ -22,6 +23,7 @@ class PageRoute(Route[DeepSeekDriver]):
         super().__init__(driver, outgoing)
         self._claim: Claim | None = None
         self._chat: str | None = None
+        self._continuing: Continuing | None = None
         self._firewalled = False
         self._retried = False
         self._file: str | None = None
@@ -65,7 +67,11 @@ class PageRoute(Route[DeepSeekDriver]):
             return Verdict.RETRY
         if self._claim is None:
             self._claim, self._chat = claim, chat
+            self._continuing = Continuing(self.driver, chat, request.headers)
         return claim
+
+    async def go_on(self, reply: Reply) -> bool:
+        return self._continuing is not None and await self._continuing.go_on(reply)
 
     def decoder(self, reply: Reply, status: int, headers: Mapping[str, str]) -> DeepSeekStream | None:
         # The firewall answered in the server's place: the page passes its check and asks again.

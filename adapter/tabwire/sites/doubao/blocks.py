@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from tabwire.sites.doubao import facts
-from tabwire.sites.reply import Reply
+from tabwire.sites.reply import Image, Reply
 from tabwire.sites.shapes import at, list_at, number_at, text_at
 
 
@@ -30,7 +30,7 @@ def note_sources(reply: Reply, results: list[Any]) -> None:
 def note_images(reply: Reply, creations: list[Any]) -> None:
     for creation in creations:
         image = at(creation, "image")
-        reply.add_image(text_at(image, "image_ori_raw", "url") or text_at(image, "image_ori", "url"))
+        reply.add_image(Image(text_at(image, "image_ori_raw", "url") or text_at(image, "image_ori", "url")))
         if image is None:
             reply.cannot_read("video" if at(creation, "video") else facts.IMAGE_BLOCK)
 

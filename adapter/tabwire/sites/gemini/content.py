@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from tabwire.sites.gemini import facts
 from tabwire.sites.gemini.fields import Fields
 from tabwire.sites.gemini.markup import PLACEHOLDER_HOST, FinalText, fill_placeholders
-from tabwire.sites.reply import Reply
+from tabwire.sites.reply import Image, Reply
 
 _YOUTUBE_LINK = re.compile(r"https?://(?:www\.)?youtu(?:be\.com|\.be)/")
 
@@ -15,7 +15,7 @@ def read_whole(candidate: Fields, reply: Reply) -> None:
     answer = FinalText(_Assembly(candidate, reply).text())
     reply.replace(answer.text)
     for image in candidate.each(facts.GENERATED_IMAGES):
-        reply.add_image(image.text(facts.IMAGE_URL))
+        reply.add_image(Image(image.text(facts.IMAGE_URL), image.text(facts.IMAGE_ID)))
     reply.sources = []
     numbered = dict(_numbered_sources(candidate))
     for numbers, start, end in answer.claims():

@@ -1,6 +1,8 @@
 """Gemini's direct calls, all through batchexecute."""
 
 import json
+import re
+from contextlib import suppress
 from dataclasses import dataclass
 
 from tabwire.browser.tab import script
@@ -14,10 +16,11 @@ from tabwire.sites.gemini.payload import read_candidate
 from tabwire.sites.gemini.rows import result_of, rows_in
 from tabwire.sites.model import RECENT, Identity, Message, Transcript, coded_refusal, http_refusal, signed_out
 from tabwire.sites.protocol import Driver
-from tabwire.sites.reply import Reply
+from tabwire.sites.reply import Image, Reply
 from tabwire.sites.shapes import encodable, id_at
 
 _CALL = script(__file__, "call.js")
+_AUTHORIZATION = script(__file__, "authorization.js")
 _FINE, _SIGNED_OUT = (None, 1000), 1016
 
 
@@ -85,6 +88,22 @@ class GeminiDriver(Driver):
         await self.composer.click_stop()
         if reply.stop_token:
             await self._rpc("stop", facts.STOP, [[conversation_id, reply.ack.message_id], [reply.stop_token]])
+
+    async def image_urls(self, image: Image, reply: Reply) -> list[str]:
+        urls = [re.sub(r"=s\d+-rj$", "", image.url) + facts.LARGEST_PREVIEW, image.url]
+        if reply.ack and image.id:
+            wanted = [[None, None, None, [*[None] * 5, ""]], [image.id, 0], None, [19, ""], *[None] * 5, ""]
+            turn = [reply.ack.message_id, reply.reply_id, reply.ack.conversation_id, None, ""]
+            with suppress(Refusal):
+                original = await self._rpc("image", facts.ORIGINAL_IMAGE, [wanted, turn, 1, 0, 1])
+                urls.insert(0, original.text((0,)) + facts.ORIGINAL_SIZE)
+        return urls
+
+    async def authorization(self) -> dict[str, str]:
+        """The headers by which the channel knows the page's account."""
+        if headers := await self.tab.run(_AUTHORIZATION, None):
+            return dict(headers)
+        raise Refusal(Reason.LOGIN_REQUIRED, "The page would have sent the message as a guest.")
 
     async def modes(self) -> list[Mode]:
         models = await self.models()

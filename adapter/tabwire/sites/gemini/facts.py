@@ -25,6 +25,7 @@ SELECTORS = {
 
 READ, LIST, DELETE, STOP, STATUS, PROFILE = "hNvQHb", "MaZiqc", "GzXR5e", "NkpXw", "otAQ7b", "o30O0e"
 PROFILE_QUERY = [["me"], [[["person.photo", "person.name", "person.email"]], None, [1, 7]]]
+ORIGINAL_IMAGE, ORIGINAL_SIZE, LARGEST_PREVIEW = "c8o8Fe", "=d-I?alr=yes", "=s2048-rj"
 TURNS_PER_PAGE = 50
 
 # Paths of array indexes. In protobuf, index n is field n + 1.

@@ -5,7 +5,7 @@ The channel's URLs hold credentials, so nothing here keeps or reports one.
 
 import re
 from collections.abc import Iterator, Mapping
-from urllib.parse import parse_qsl
+from urllib.parse import parse_qsl, quote, urlencode
 
 from playwright.async_api import Response
 
@@ -74,13 +74,28 @@ class PageRoute(Route[GeminiDriver]):
             return self._claim(inner.text(facts.REQUEST_TEXT), inner, model)
         query = dict(parse_qsl(request.url.query))
         if not (channel := query.get("SID")):
-            return self._judge_open(query.get("$httpHeaders") or _form(request).get("headers", ""), request)
+            return self._judge_open(request)
         if request.method == "GET":
             # A listen that precedes this turn's open belongs to the last turn.
             return Verdict.TAP if self._opened else Verdict.PASS
         verdicts = [self._judge_message(channel, *numbered) for numbered in _channel_messages(request)]
         sends = [verdict for verdict in verdicts if verdict is not Verdict.PASS]
         return Verdict.BLOCK if len(sends) > 1 else next(iter(sends), Verdict.PASS)
+
+    async def amended_url(self, request: Request) -> str | None:
+        """Sources disagree on whether cookies alone open a channel as the account. With `Authorization` none does."""
+        query = dict(parse_qsl(request.url.query))
+        if _is_legacy(request) or "SID" in query:
+            return None
+        lines = query.get("$httpHeaders", "").splitlines()
+        told = [*lines, *_form(request).get("headers", "").splitlines(), *map(":".join, request.headers.items())]
+        given = {name.lower() for name, _, value in (line.partition(":") for line in told) if value.strip()}
+        if "authorization" in given:
+            return None
+        headers = await self.driver.authorization()
+        lines += (f"{name}:{value}" for name, value in headers.items() if name.lower() not in given)
+        query["$httpHeaders"] = "".join(f"{line}\r\n" for line in lines)
+        return request.url._replace(query=urlencode(query, quote_via=quote)).geturl()
 
     def answers(self, request: Request) -> bool:
         return _is_legacy(request)
@@ -96,9 +111,7 @@ class PageRoute(Route[GeminiDriver]):
     def patience(self, reply: Reply) -> float:
         return 0 if self._legacy else facts.RELISTEN_SECONDS
 
-    def _judge_open(self, header_lines: str, request: Request) -> Verdict:
-        if not re.search(r"^authorization:\s*\S", header_lines, re.IGNORECASE | re.MULTILINE):
-            raise Refusal(Reason.LOGIN_REQUIRED, "The page would have sent the message as a guest.")
+    def _judge_open(self, request: Request) -> Verdict:
         if any(_channel_messages(request)):
             raise changed("send", "the page put a message into the channel's opening")
         self._opened = True
