@@ -120,4 +120,8 @@ def test_thinking_without_an_answer_is_said_to_be_that(world, deepseek):
 
     turn = world.ask(deepseek, "A")
 
-    assert (turn["status"], turn["reason"], "gave no answer" in turn["message"]) == ("confirmed_sent", "site_error", True)
+    assert (turn["status"], turn["reason"], "gave no answer" in turn["message"]) == (
+        "confirmed_sent",
+        "site_error",
+        True,
+    )

@@ -50,7 +50,9 @@ def test_a_page_that_sends_no_authorization_is_still_answered_as_its_account(fre
 
 
 def test_a_follow_up_tag_does_not_double_the_answer(world, gemini):
-    gemini.next(**json.loads((Path(__file__).parents[1] / "replies" / "gemini-followup-doubles.next.json").read_bytes()))
+    gemini.next(
+        **json.loads((Path(__file__).parents[1] / "replies" / "gemini-followup-doubles.next.json").read_bytes())
+    )
 
     turn = world.ask(gemini, "A")
 

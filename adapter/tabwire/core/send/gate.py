@@ -79,7 +79,7 @@ class Gate:
             return
         if verdict is Verdict.TAP or (verdict is Verdict.RETRY and self.route.answers(held.request)):
             await self._tap(held)
-        await held.release()
+        await held.release(await self.route.amended_url(held.request))
 
     async def _tap(self, held: Held) -> None:
         async with self.site_tab.tab.acting():

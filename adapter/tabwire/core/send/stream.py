@@ -42,6 +42,8 @@ async def stream(turn: Turn, gate: Gate, acknowledged: Callable[[], None]) -> No
             turn.publish()
             acknowledged()
             continue
+        if reply.over and not turn.cancelled and await gate.route.go_on(reply):
+            continue
         turn.publish()
         if reply.over:
             return reply.end(whole=True)

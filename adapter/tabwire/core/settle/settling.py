@@ -83,8 +83,8 @@ class _Settling:
             if answer.finish in (Finish.COMPLETE, Finish.FILTERED) or answer.text.startswith(reply.text):
                 reply.replace(answer.text)
             reply.sources = list(answer.citations) or reply.sources
-            for url in answer.images:
-                reply.add_image(url)
+            for image in answer.images:
+                reply.add_image(image)
             turn.publish()
         if answer and answer.finish and (answer.text or answer.images or answer.finish is not Finish.COMPLETE):
             reply.finish = answer.finish

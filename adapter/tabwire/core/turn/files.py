@@ -13,6 +13,7 @@ from tabwire.contract.events import Media
 from tabwire.core.turn.turn import Turn
 from tabwire.home import private_directory
 from tabwire.sites.protocol import Driver
+from tabwire.sites.reply import Image
 from tabwire.store.rows import Run, RunRow, SessionRow
 
 _MAX_BYTES = 50 * 2**20
@@ -28,9 +29,9 @@ class TurnFiles:
 
     async def save_images(self, turn: Turn) -> None:
         site, run = turn.account.site, turn.run
-        for number, url in enumerate(turn.reply.images[:_MAX_IMAGES], 1):
+        for number, image in enumerate(turn.reply.images[:_MAX_IMAGES], 1):
             try:
-                kind, data = await turn.account.tabs.call(turn.profile, partial(_fetch, url, site.media_hosts))
+                kind, data = await turn.account.tabs.call(turn.profile, partial(_fetch_best, image, turn))
                 # A delete that came meanwhile may have erased the session's files already.
                 if (await turn.store.runs.reload(run)).deleted_at:
                     return
@@ -65,6 +66,14 @@ class TurnFiles:
         private_directory(self._root)
         private_directory(folder := self._root / str(run.session_ref))
         return folder
+
+
+async def _fetch_best(image: Image, turn: Turn, driver: Driver) -> tuple[str, bytes]:
+    *better, worst = await driver.image_urls(image, turn.reply)
+    for url in better:
+        with suppress(Refusal):
+            return await _fetch(url, turn.account.site.media_hosts, driver)
+    return await _fetch(worst, turn.account.site.media_hosts, driver)
 
 
 async def _fetch(url: str, hosts: tuple[str, ...], driver: Driver) -> tuple[str, bytes]:

@@ -78,7 +78,11 @@ class DeepSeekDriver(Driver):
     async def go_on(self, conversation_id: str, reply: Reply, headers: Mapping[str, str]) -> None:
         """Returns when the response begins: the gate's tap reads it."""
         body = {"chat_session_id": conversation_id, "message_id": number_at(reply.reply_id), "fallback_to_resume": True}
-        request = {"path": facts.API + facts.CONTINUE, "headers": {**self._headers, **headers}, "body": json.dumps(body)}
+        request = {
+            "path": facts.API + facts.CONTINUE,
+            "headers": {**self._headers, **headers},
+            "body": json.dumps(body),
+        }
         if await self.tab.run(_CALL, request | {"tapped": True}, again=False) is None:
             raise signed_out()
 
