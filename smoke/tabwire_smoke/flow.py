@@ -13,6 +13,8 @@ from tabwire_smoke.target import Target
 
 SEND_A, RESTART, SEND_B = "Send marker A", "Restart the daemon", "Send marker B"
 READ, DELETE, READ_BACK, CLEAN_UP = "Read the site", "Delete the session", "Read the site again", "Clean up"
+# An answer may shorten a long marker.
+_MARKER_END = 40
 
 
 @dataclass(frozen=True)
@@ -102,11 +104,16 @@ class MarkerFlow:
         return f"Process {before} gave way to {after}, and the binding is still there."
 
     def _send_b(self, step: Step) -> str:
-        went_to = self._send(step, "B")["remoteConversationId"]
+        result = self._send(step, "B")
+        went_to = result["remoteConversationId"]
         require(went_to == self.conversation, f"B went to conversation {went_to}, not to {self.conversation}.")
         require(not _data(step, "provider.conversation.bound"), "The session was bound a second time.")
         self._require_one_binding(step, "active")
-        return f"The same conversation, {self.conversation}, with no second binding."
+        require(
+            _letters(f"{self.record.marker[-_MARKER_END:]}-A") in _letters(result["text"]),
+            "The answer to 'What was marker A?' does not have marker A, so the site's model did not see message A.",
+        )
+        return f"The same conversation, {self.conversation}, with no second binding; the answer has marker A."
 
     def _read(self, step: Step) -> str:
         messages, wanted = self._look(step), list(self.prompts.values())
@@ -206,6 +213,11 @@ class MarkerFlow:
         step.screenshot, step.no_screenshot = seen["screenshot"], seen["noScreenshot"]
         messages: list[dict[str, str]] | None = seen["messages"]
         return messages
+
+
+def _letters(text: str) -> str:
+    """A model may put Markdown into a marker, or change its hyphens."""
+    return "".join(filter(str.isalnum, text)).casefold()
 
 
 def _data(step: Step, name: str) -> list[dict[str, Any]]:

@@ -7,6 +7,6 @@ async ({ selectors, text }) => {
   // A rich editor learns of the edit in a microtask.
   await null;
   const button = document.querySelector(selectors.send);
-  if (button.matches(selectors.disabled)) throw new Error("the page did not take the text");
+  if (!button || button.closest(selectors.disabled)) throw new Error("the page did not take the text");
   button.click();
 };

@@ -28,8 +28,10 @@ def of_size(size):
     return (LINE * (size // len(LINE.encode()))).rstrip("\n")
 
 
-def test_awkward_prompts_arrive_unchanged(world, site):
-    assert [world.ask(site, text).outcome for text in AWKWARD] == [WHOLE] * len(AWKWARD)
+def test_awkward_prompts_arrive_unchanged(fresh, site):
+    site.options(trim=False)
+
+    assert [fresh.ask(site, text).outcome for text in AWKWARD] == [WHOLE] * len(AWKWARD)
     assert site.asked() == [list(map(with_line_feeds, AWKWARD))]
 
 
@@ -44,6 +46,7 @@ def test_awkward_prompts_arrive_unchanged(world, site):
     indirect=["site"],
 )
 def test_real_editors_are_exact_from_one_byte_up(fresh, site, editor, largest):
+    site.options(trim=False)
     if editor == "textarea":
         site.options(editor=editor)
     else:

@@ -73,24 +73,13 @@ def test_pacing_is_announced_and_outlives_a_restart(world, site):
     assert site.asked() == [["A"]]
 
 
-def test_changed_selectors_name_the_step(fresh, site):
-    fresh.configure(site, routes=["page"], step_seconds=2)
-    site.options(selectors="changed")
-
-    turn = fresh.ask(site, "A")
-    assert turn.outcome == refused("site_changed")
-    assert "Step 'composer'" in turn["message"]
-    assert f"tabwire doctor {site.name}" in turn["message"]
-    assert site.asked() == []
-
-
 def test_a_tab_that_loaded_while_the_page_was_broken_fails_no_turn(fresh):
     site = fresh["gemini"]
     fresh.ask(site, "A")
     fresh.stop()
-    site.options(selectors="changed")
+    site.options(twinComposer=True)
     fresh.call("history", sessionId="s")
-    site.options(selectors=None)
+    site.options(twinComposer=False)
 
     assert fresh.ask(site, "B", "other").outcome == WHOLE
     assert site.asked() == [["A"], ["B"]]

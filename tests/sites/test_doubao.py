@@ -52,7 +52,7 @@ def test_the_other_readings_of_the_protocol_work_too(fresh, doubao, route):
     fresh.configure(doubao, routes=[route])
     doubao.options(deletedInfo="error", deletedSend=710020202, secondDelete=False, repeat="empty", crlf=True)
     doubao.options(chunkDelta=False, historyLocalIds=False, signedOutError="gateway", earlierCookie="expires")
-    doubao.options(guestUid=False, imNeedsDevice=True, wrapperDelayMs=300, suggestDelayMs=100)
+    doubao.options(guestUid=False, imNeedsDevice=True, thinkingMode=True, wrapperDelayMs=300, suggestDelayMs=100)
 
     for fault, ends in (("cut_before_headers", "before_answer"), (None, "after_answer_begins"), (None, "second_block")):
         doubao.options(thinkingEnds=ends)

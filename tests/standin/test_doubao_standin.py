@@ -64,7 +64,7 @@ def test_a_person_continues_a_chat_after_a_reload(tab, control, editor):
     tab.wait_for_url(re.compile(r"/chat/\d+$"))
     tab.reload()
     expect(tab.locator(ANSWER)).to_have_text("You said: <b>你好</b>")
-    tab.locator('button[aria-haspopup="menu"]').click()
+    tab.get_by_test_id("chat_input_action_model").click()
     tab.get_by_role("menuitem", name="专家").click()
     control.post("/doubao/next", json={"answer": "# Head\n\n**bold** 👋 and more text", "thinking": "hmm " * 9})
     say(tab, "B")
@@ -180,6 +180,7 @@ def test_an_upload_reaches_the_message_and_an_image_comes_back(tab, control):
     control.post("/doubao/next", json={"image": True})
     tab.goto(CHAT)
     file = {"name": "notes.txt", "mimeType": "text/plain", "buffer": b"abc"}
+    tab.get_by_test_id("upload_file_button").click()
     tab.get_by_test_id("upload-file-input").set_input_files(file)
     say(tab, "A")
     expect(tab.locator('[data-testid="receive_message"] img')).to_have_js_property("naturalWidth", 64)

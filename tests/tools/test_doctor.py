@@ -13,23 +13,9 @@ from tabwire.sites.catalog import SITES
 
 # As a person would write them from the bundle's outline: (what the outline shows, the overrides).
 REPAIRS = {
-    "doubao": ("prompt_bar_go", {"composer": ".prompt-bar-field", "send": '[data-testid="prompt_bar_go"]'}),
-    "deepseek": (
-        "v3-button--circle",
-        {
-            "composer": "#editor [contenteditable]",
-            "send": ".v3-button--circle",
-            "disabled": ".v3-button--disabled",
-            "busy": ".v3-button--circle:not(.v3-button--disabled)",
-            "message": ".v3-message",
-            "toggle": ".v3-toggle-button",
-            "toggle_on": ".v3-toggle-button--selected",
-        },
-    ),
-    "gemini": (
-        '<button id="go"',
-        {"composer": "#editor textarea", "send": "#go", "mode_button": "#model", "upload_menu": "#attach"},
-    ),
+    "doubao": ("v3-editor", {"composer": ".v3-editor textarea", "send": "#v3-flow-end-msg-send"}),
+    "deepseek": ("v3-ds-button--circle", {"composer": ".v3-ds-scroll-area", "send": ".v3-ds-button--circle"}),
+    "gemini": ("v3-ql-editor", {"composer": ".v3-ql-editor", "send": ".v3-send-button:not(.v3-stop) > button"}),
 }
 
 
@@ -61,32 +47,58 @@ def test_a_healthy_site_passes_every_check_and_gets_no_message(world, site, tmp_
     selectors = {f"selector {name}" for name in SITES[site.provider].selectors}
     wanted = {"state directory", "store", "daemon", "browser", "identity", "history", "route page", "deletes"}
     assert wanted | selectors <= set(found.having("ok"))
-    assert site.conversations(deleted_too=True) == before
+    assert {found[f"selector {name}"]["rung"] for name in ("composer", "send", "message")} == {"known"}
+    assert (site.conversations(deleted_too=True), site.get("decoys")) == (before, [])
     assert site.get("timings") == []
     for personal in ("private", site.get("account")["id"], str(world.home), "PLANTED"):
         assert personal not in bundled(tmp_path)
 
 
-def test_changed_selectors_are_named_as_the_turn_named_them_and_an_override_repairs_them(fresh, site, tmp_path):
+def test_stale_selectors_are_warned_of_while_turns_go_on_and_an_override_renews_them(fresh, site, tmp_path):
     fresh.configure(site, routes=["page"], step_seconds=2)
     site.options(selectors="changed")
-    turn = fresh.ask(site, "A")
-    assert turn.outcome == refused("site_changed")
+    assert fresh.ask(site, "A").outcome == WHOLE
 
-    broken = Diagnosis(fresh, site.name, "--bundle", tmp_path)
-    first = broken[broken.having("failed")[0]]
-    assert f"Step '{first['step']}'" in turn["message"]
-    assert first["step"] == broken["last turn"]["step"] == "composer"
-    assert f"selectors.composer in {fresh.home}/profiles/openclaw-{site.name}-chat.toml" in first["fix"]
+    stale = Diagnosis(fresh, site.name, "--bundle", tmp_path)
+    assert stale.having("failed") == []
+    assert {"selector composer", "selector send", "selector message"} <= set(stale.having("warning"))
+    assert [stale[f"selector {name}"]["rung"] for name in ("composer", "send", "message")] == ["behaviour"] * 3
+    file = fresh.home / "profiles" / f"openclaw-{site.name}-chat.toml"
+    assert f"selectors.composer in {file}" in stale["selector composer"]["fix"]
     clue, overrides = REPAIRS[site.name]
     assert clue in (tmp_path / f"{site.name}-composer.txt").read_text("utf-8")
 
-    fresh.configure(site, selectors=overrides, step_seconds=8)
-    repaired = Diagnosis(fresh, site.name)
-    assert repaired.having("failed", "warning") == []
-    assert overrides["composer"] in repaired["selector composer"]["detail"]
-    assert [fresh.ask(site, text).outcome for text in "AB"] == [WHOLE, WHOLE]
+    fresh.configure(site, selectors=overrides)
+    renewed = Diagnosis(fresh, site.name)
+    for name, selector in overrides.items():
+        check = renewed[f"selector {name}"]
+        assert (check["verdict"], check["rung"], selector in check["detail"]) == ("ok", "override", True)
+    assert fresh.ask(site, "B").outcome == WHOLE
     assert site.asked() == [["A", "B"]]
+
+
+@pytest.mark.parametrize("site", ["gemini"], indirect=True)
+def test_a_composer_that_cannot_be_told_is_named_as_the_turn_named_it(fresh, site):
+    site.options(twinComposer=True)
+    assert fresh.ask(site, "A").outcome == refused("site_changed")
+
+    found = Diagnosis(fresh, site.name)
+
+    assert found.having("failed") == ["selector composer", "last turn"]
+    assert found["selector composer"]["step"] == found["last turn"]["step"] == "composer"
+
+
+def test_sites_that_were_never_used_are_not_set_up(fresh):
+    fresh.ask("deepseek", "A")
+    for name in ("doubao", "gemini"):
+        fresh[name].sign_in(None)
+
+    plain = fresh.cli("doctor")
+
+    assert (plain.returncode, plain.stdout.count("It is not set up.")) == (0, 2)
+    assert Diagnosis(fresh, "gemini").having("failed") == ["identity"]
+    fresh["deepseek"].sign_in(None)
+    assert "Failed: deepseek identity." in fresh.cli("doctor").stdout
 
 
 def test_a_changed_stream_is_named_and_the_bundle_replays_it(world, site, tmp_path):
@@ -114,8 +126,9 @@ def test_each_bad_override_is_named(world, site):
 
     found = Diagnosis(world, "doubao")
 
-    assert found.having("failed") == ["selector send", "selector message"]
-    assert found.having("warning") == ["selector mode_item"]
+    assert found.having("failed") == []
+    assert found.having("warning") == ["selector send", "selector message", "selector mode_item"]
+    assert found["selector send"]["rung"] == "known"
     assert "not a valid selector" in found["selector message"]["detail"]
 
 

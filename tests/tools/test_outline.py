@@ -1,7 +1,7 @@
 """The outline of a composer holds what a selector can use, and nothing of the page's owner."""
 
-from tabwire.browser import survey
 from tabwire.browser.tab import script
+from tabwire.doctor import controls
 
 PAGE = """
 <nav><a href="/chat/1">Alice's diary</a></nav>
@@ -24,4 +24,4 @@ OUTLINE = """\
 
 def test_only_allowed_attributes_and_words_stay(offline_page):
     offline_page.set_content(PAGE)
-    assert offline_page.evaluate(script(survey.__file__, "outline.js")) == OUTLINE
+    assert offline_page.evaluate(script(controls.__file__, "outline.js")) == OUTLINE

@@ -107,6 +107,16 @@ def test_a_fault_fails_its_step_and_the_site_is_cleaned_up(qa, tmp_path, fault, 
     assert qa["doubao"].asked() == []
 
 
+def test_an_answer_without_marker_a_fails_its_step(qa, tmp_path):
+    for answer in ("OK", "I see marker B, m1-B, but no marker A."):
+        qa["doubao"].next(answer=answer)
+
+    done = qa.smoke("doubao", "--marker", "m1")
+
+    assert (done.returncode, verdicts(tmp_path)[2]) == (1, ("Send marker B", "failure"))
+    assert "does not have marker A" in done.stdout
+
+
 def test_a_chat_that_cannot_be_cleaned_up_is_owned_up_to(qa, tmp_path):
     done = qa.smoke("doubao", "--fault", "no_conversation_id", "--marker", "m1")
 

@@ -1,34 +1,29 @@
-// Works the site's composer. Returns null, or the name of the selector that let it down.
-async ({ step, selectors, ms, text, name, labels = [], continuing, idle, focus }) => {
-  const shown = (name) =>
-    selectors[name] ? [...document.querySelectorAll(selectors[name])].filter((node) => node.checkVisibility()) : [];
-  const first = (name) => shown(name)[0];
-  const until = (test) =>
-    test() ||
-    new Promise((resolve) => {
-      const done = (value) => {
-        watcher.disconnect();
-        clearTimeout(timer);
-        resolve(value);
-      };
-      const watcher = new MutationObserver(() => {
-        const value = test();
-        if (value) done(value);
-      });
-      const timer = setTimeout(() => done(test()), ms);
-      watcher.observe(document, { subtree: true, childList: true, attributes: true });
-    });
-  const words = (node) => {
-    const walker = document.createTreeWalker(node, NodeFilter.SHOW_TEXT);
-    const found = [];
-    while (walker.nextNode()) found.push(walker.currentNode.data.trim());
-    return found;
-  };
-  const labelled = (node) => !labels.length || words(node).some((word) => labels.includes(word));
-  const usable = () => shown("send").find((node) => !node.matches(selectors.disabled));
+// Writes in the composer, and works Send and Stop.
+({ composers, controls, describe, dialogs, challenges, enabled, find, press, rungs, until }) => {
+  // While a page starts up, it can show two composers for a moment.
+  const TWINS_MS = 1500;
+  // For a page to show that it has noticed the text, and to take it after a press.
+  const NOTICE_MS = 300;
+  const TAKE_MS = 1000;
+  const NEAR = 40;
+
+  let editor = null;
+  let text = "";
+  // The looks of the box's controls while the composer was empty.
+  let idle = new Set();
+  // The looks of the controls that text brings up, and how far Send is from the composer's right edge.
+  let senders = null;
+  let sendOffset = null;
+  const escaped = new WeakSet();
+
+  const lookOf = (node) => node.outerHTML;
+  const offsetOf = (node) => node.getBoundingClientRect().right - editor.getBoundingClientRect().right;
+  const changed = () => controls().filter((node) => enabled(node) && !idle.has(lookOf(node)));
+  const holdsText = () => editor.isConnected && /\S/.test(editor.value ?? editor.textContent);
+  const only = () => ((found) => found.length === 1 && (editor = found[0]))(composers());
 
   // Typing or pasting is quadratic in rich editors, and drops blank lines and Markdown marks.
-  const write = (editor, value) => {
+  function write(value) {
     if (editor instanceof HTMLTextAreaElement) {
       Object.getOwnPropertyDescriptor(HTMLTextAreaElement.prototype, "value").set.call(editor, value);
     } else {
@@ -39,37 +34,111 @@ async ({ step, selectors, ms, text, name, labels = [], continuing, idle, focus }
       editor.replaceChildren(lines);
     }
     editor.dispatchEvent(new InputEvent("input", { bubbles: true, inputType: "insertText" }));
-  };
+  }
 
-  const steps = {
-    async ready() {
-      if (!(await until(() => first("challenge") || first("composer")))) return "composer";
-      if (first("challenge")) return "challenge";
-      // Until the page shows the conversation, it does not know which message to follow.
-      if (continuing && !(await until(() => document.querySelector(selectors.message)))) return "message";
-      const editor = first("composer");
-      if (editor.value ?? editor.textContent) write(editor, "");
-      if (!(await until(() => !first("busy")))) return "busy";
-      return first("mode_button") && !shown("mode_button").some(labelled) ? "other mode" : null;
+  async function empty() {
+    if (holdsText()) {
+      write("");
+      await new Promise((resume) => setTimeout(resume));
+    }
+    idle = new Set(controls().filter(enabled).map(lookOf));
+  }
+
+  // One letter, since a longer text can also bring up a button that enlarges the composer.
+  async function probe(ms) {
+    await empty();
+    write("x");
+    senders = (await until(changed, ms))?.map(lookOf);
+    await empty();
+  }
+
+  // A page may keep the text while it prepares its request. It then changes its controls, and gets longer.
+  async function taken(act, ms) {
+    const before = controls().map(lookOf).join();
+    await act();
+    const gone = () => !holdsText();
+    return Boolean((await until(gone, TAKE_MS)) || (controls().map(lookOf).join() !== before && (await until(gone, ms))));
+  }
+
+  let pressed = null;
+  let aimed = null;
+
+  return {
+    rungs: () => rungs,
+
+    async ready({ ms }) {
+      await until(() => challenges().length || composers().length, ms);
+      if (challenges().length) return { challenge: true };
+      if (!composers().length || !(await until(only, TWINS_MS))) return { candidates: composers().map(describe) };
+      // One with a frame in it may be a human check, which is the owner's to answer.
+      const covering = dialogs().filter((dialog) => !escaped.has(dialog) && !dialog.querySelector("iframe"));
+      covering.forEach((dialog) => escaped.add(dialog));
+      return { dialog: covering.length > 0 };
     },
-    async fill() {
-      const failed = !idle && (await steps.ready());
-      if (failed) return failed;
-      const editor = first("composer");
-      if (focus) editor.focus();
-      write(editor, text);
-      return (await until(usable)) ? null : "send";
+
+    async fill(given) {
+      if (!only()) return false;
+      await empty();
+      write((text = given.text));
+      return true;
     },
-    async click() {
-      const button = await until(usable);
-      if (!button) return "send";
-      button.click();
-      return null;
+
+    // Send is already up once a file is attached, so it has to be known before.
+    async learnSend() {
+      if (only()) await probe(NOTICE_MS);
     },
-    blur: () => (document.activeElement?.blur(), null),
-    stop: () => (first("busy")?.click(), null),
-    find: () => until(() => shown(name).find(labelled)),
-    menu: async () => ((await until(() => first("mode_item"))) ? shown("mode_item").flatMap(words) : []),
+
+    // False if no selector finds a button that can be pressed.
+    async bySelector({ ms, rehearsing }) {
+      if (!holdsText() && only()) write(text);
+      const found = await until(() => find("send").length || changed().length, NOTICE_MS);
+      const [button, another] = (found && find("send").length && (await until(() => find("send").filter(enabled), ms))) || [];
+      if (!button || another) return false;
+      sendOffset = offsetOf(button);
+      return rehearsing || taken(() => button.click(), ms);
+    },
+
+    // Before a real Enter. False while a dialog keeps the focus.
+    focus({ ms }) {
+      if (!holdsText() && only()) write(text);
+      editor.focus();
+      if (document.activeElement !== editor) return false;
+      const [button, another] = changed();
+      if (button && !another) sendOffset = offsetOf(button);
+      const key = new Promise((resolve) => {
+        // A dialog can take the focus before the key arrives, and Enter would press its button.
+        const guard = (event) => {
+          if (!editor.contains(event.target)) event.preventDefault(), event.stopImmediatePropagation();
+          resolve();
+        };
+        addEventListener("keydown", guard, { capture: true, once: true });
+      });
+      // A blinking caret would keep an idle browser drawing.
+      pressed = taken(() => key.then(() => setTimeout(() => editor.blur())), ms);
+      return true;
+    },
+    entered: () => pressed,
+
+    // The controls that text brings up in the composer's box.
+    async aim({ ms }) {
+      if (!only()) return [];
+      if (!senders) await probe(ms);
+      write(text);
+      aimed = senders && (await until(() => controls().filter((node) => enabled(node) && senders.includes(lookOf(node))), ms));
+      senders = null;
+      return (aimed ?? []).map(describe);
+    },
+    fire({ ms }) {
+      sendOffset = offsetOf(aimed[0]);
+      return taken(() => press(aimed[0]), ms);
+    },
+
+    // By behaviour, it is what has taken the place of Send.
+    stop() {
+      if (!only() || holdsText()) return;
+      const inItsPlace = () => changed().filter((node) => sendOffset !== null && Math.abs(offsetOf(node) - sendOffset) < NEAR);
+      const [button, another] = find("busy", undefined, inItsPlace);
+      if (button && !another) press(button);
+    },
   };
-  return steps[step]();
 };

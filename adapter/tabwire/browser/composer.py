@@ -1,138 +1,80 @@
-"""The site's own composer: its text, its mode picker, its file input and its send button."""
+"""The site's own composer: its text, and whatever sends and stops it."""
 
-import asyncio
-from collections.abc import Awaitable, Callable, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
-from pathlib import Path
-
-from playwright.async_api import ElementHandle, Error, FilePayload, Locator, Response
-
+from tabwire.browser.ladder import Ladder, PagePart, Rung, unless
 from tabwire.browser.tab import Tab, script
 from tabwire.contract.errors import Reason, Refusal, changed
 
-_SCRIPT = script(__file__, "composer.js")
-_FILL_SECONDS = 120
-_UPLOAD_SECONDS = 300
+_STEPS = script(__file__, "composer.js")
+# A site may keep a finished answer's channel open.
+_BUSY_SECONDS = 1
 
 
-@dataclass(frozen=True)
-class Upload:
-    name: str
-    media_type: str
-    source: Path | bytes
+class Composer(PagePart):
+    def __init__(self, tab: Tab, ladder: Ladder) -> None:
+        super().__init__(tab, ladder, _STEPS)
+        self._ways = [self._by_selector, self._by_enter, self._by_change]
 
-
-def upload_refused(detail: str) -> Refusal:
-    return Refusal(Reason.SITE_ERROR, f"The site did not accept an attached file ({detail}).")
-
-
-class Composer:
-    """Needs the selectors `composer`, `send`, `disabled`, `busy` and `message`; the others are optional."""
-
-    def __init__(self, tab: Tab, selectors: Mapping[str, str], seconds: float, *, continuing: bool) -> None:
-        self._tab = tab
-        self._selectors = selectors
-        self._seconds = seconds
-        self._common = {"selectors": dict(selectors), "ms": seconds * 1000, "continuing": continuing}
-
-    async def ready(self, mode_labels: Sequence[str] = ()) -> None:
-        """Wait for an idle, empty composer, and choose the mode that has one of `mode_labels`.
-
-        A page without a mode menu is left alone: the gate checks the mode in any case.
-        """
-        if await self._step("ready", labels=list(mode_labels)) == "other mode":
-            async with self._tab.acting():
-                await self._click("mode_button", ())
-                await self._click("mode_item", mode_labels)
-
-    async def menu(self) -> list[str]:
-        """The labels in the mode menu, which is left open."""
-        if await self._step("ready", labels=["\0"]) != "other mode":
-            return []
-        async with self._tab.acting():
-            await self._click("mode_button", ())
-        return list(await self._tab.run(_SCRIPT, self._common | {"step": "menu"}))
-
-    async def fill(self, text: str, *, idle: bool = False, focus: bool = False) -> None:
-        """Replace whatever the composer holds. With `idle`, `ready` has been awaited already."""
-        await self._step("fill", text=text, idle=idle, focus=focus)
-
-    async def click_send(self) -> None:
-        await self._step("click")
-
-    async def press_enter(self) -> None:
-        """After a `fill` with `focus`."""
-        async with self._tab.acting() as page:
-            await page.keyboard.press("Enter")
-        # A blinking caret would keep an idle browser drawing.
-        await self._step("blur")
-
-    async def click_stop(self) -> None:
-        await self._step("stop")
-
-    async def attach(self, upload: Upload, accepted: Callable[[Response], Awaitable[bool]]) -> None:
-        """Give the page one file, and wait until `accepted` is true of a response. It raises for a refusal."""
-        responses: asyncio.Queue[Response] = asyncio.Queue()
-
-        def listener(response: Response) -> None:
-            responses.put_nowait(response)
-
-        async with self._tab.acting(_UPLOAD_SECONDS) as page:
-            page.on("response", listener)
-            try:
-                await self._choose_file(upload)
-                while not await accepted(await responses.get()):
-                    pass
-            finally:
-                with suppress(Error):
-                    page.remove_listener("response", listener)
-
-    async def _choose_file(self, upload: Upload) -> None:
-        source, page, ms = upload.source, self._tab.page, self._seconds * 1000
-        file = (
-            source
-            if isinstance(source, Path)
-            else FilePayload(name=upload.name, mimeType=upload.media_type, buffer=source)
-        )
-        step = "upload_menu" if "upload_menu" in self._selectors else "file_input"
-        try:
-            if step == "file_input":
-                await page.locator(self._selectors[step]).first.set_input_files(file, timeout=ms)
-                return
-            await self._really_click(page.locator(self._selectors[step]).first)
-            step = "upload_item"
-            async with page.expect_file_chooser(timeout=ms) as chooser:
-                await self._really_click(page.locator(self._selectors[step]).first)
-            await (await chooser.value).set_files(file)
-        except Error:
-            if self._tab.lost:
-                raise
-            raise self._nothing_at(step) from None
-
-    async def _click(self, name: str, labels: Sequence[str]) -> None:
-        """A real click, since menus open on pointer events."""
-        argument = self._common | {"step": "find", "name": name, "labels": list(labels)}
-        element = (await self._tab.page.evaluate_handle(_SCRIPT, argument)).as_element()
-        if not element:
-            raise (changed(name, f"the page's menu does not offer '{labels[0]}'") if labels else self._nothing_at(name))
-        await self._really_click(element)
-
-    async def _really_click(self, target: ElementHandle | Locator) -> None:
-        # A click waits for its target to hold still over two frames, and a tab behind another draws one a second.
-        await self._tab.page.bring_to_front()
-        await target.click(timeout=self._seconds * 1000)
-
-    async def _step(self, step: str, **arguments: object) -> str | None:
-        argument = self._common | arguments | {"step": step}
-        failed: str | None = await self._tab.run(_SCRIPT, argument, seconds=_FILL_SECONDS, again=step != "click")
-        if failed == "challenge":
+    async def ready(self) -> None:
+        """Wait for exactly one composer, with no answer still coming."""
+        await self._tab.wire.until_quiet(_BUSY_SECONDS)
+        found = await self._step("ready", seconds=self._ladder.page_seconds)
+        if found.get("challenge"):
             raise Refusal(Reason.VERIFICATION_REQUIRED, "The page is showing a human check.")
-        if failed == "busy":
-            raise Refusal(Reason.SITE_ERROR, "The page is still writing an earlier answer.")
-        if failed and failed in self._selectors:
-            raise self._nothing_at(failed)
-        return failed
+        if "candidates" in found:
+            raise _no_single("composer", "nothing to write in", found["candidates"])
+        if found["dialog"]:
+            await self._key("Escape")
 
-    def _nothing_at(self, name: str) -> Refusal:
-        return changed(name, f"the page has nothing usable at the selector {self._selectors[name]}")
+    async def fill(self, text: str) -> None:
+        """Replace whatever the composer holds."""
+        if not await self._step("fill", text=text):
+            # The page is drawing its composer anew.
+            await self.ready()
+            await self._step("fill", text=text)
+
+    async def learn_send(self) -> None:
+        """Call this before attaching a file."""
+        await self._step("learnSend")
+
+    async def send(self) -> None:
+        """Returns once the page has taken the text. Should two ways both work, the gate stops the second."""
+        leaving = self._tab.wire.leaving
+        leaving.clear()
+        for way in self._ways:
+            if await unless(leaving, way()) or leaving.is_set():
+                if way == self._by_change:
+                    self._ways = [self._by_change, self._by_selector, self._by_enter]
+                return
+        raise changed("send", "neither Enter nor a button in the composer's box sends the text")
+
+    async def rehearse_send(self) -> Rung:
+        """After a `fill`, which rung `send` would take. Nothing is pressed."""
+        if await self._step("bySelector", rehearsing=True):
+            return (await self.rungs())["send"]
+        return Rung.BEHAVIOUR
+
+    async def stop(self) -> None:
+        if self._tab.wire.listeners:
+            await self._step("stop", again=False)
+
+    async def _by_selector(self) -> bool:
+        return bool(await self._step("bySelector", again=False))
+
+    async def _by_enter(self) -> bool:
+        if not await self._step("focus"):
+            await self.ready()
+            if not await self._step("focus"):
+                return False
+        await self._key("Enter")
+        return bool(await self._step("entered", again=False))
+
+    async def _by_change(self) -> bool:
+        candidates = await self._step("aim", again=False)
+        if len(candidates) > 1:
+            raise _no_single("send", "no send button", candidates)
+        return bool(candidates and await self._step("fire", again=False))
+
+
+def _no_single(name: str, none: str, candidates: list[str]) -> Refusal:
+    several = f"{len(candidates)} equally likely ones: {' and '.join(candidates[:4])}"
+    return changed(name, f"the page has {several if candidates else none}")

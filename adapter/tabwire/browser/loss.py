@@ -1,7 +1,6 @@
 """A tab is lost when it closes or crashes, or when Chrome or Playwright's driver goes."""
 
 import asyncio
-import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
@@ -32,7 +31,3 @@ class Deadlines:
         for limit in self._limits:
             if not limit.expired():
                 limit.reschedule(0)
-
-
-def is_loss(error: Exception) -> bool:
-    return bool(re.search(r"closed|crashed", str(error), re.IGNORECASE))

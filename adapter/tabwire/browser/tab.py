@@ -11,16 +11,19 @@ from typing import Any
 from playwright.async_api import CDPSession, Error, Page
 from playwright.async_api import TimeoutError as PlaywrightTimeout
 
-from tabwire.browser.loss import Deadlines, TabLost, is_loss
+from tabwire.browser.loss import Deadlines, TabLost
 from tabwire.browser.wire import Wire
 from tabwire.contract.errors import Reason, Refusal
 
 _CLOSE_SECONDS = 5
 _PING = "Browser.getVersion"
 _CALL_OPTIONS = {"awaitPromise": True, "returnByValue": True, "userGesture": True}
-_NAVIGATED = re.compile(
-    r"(?P<before>(?:Cannot|Could not) find (?:context|object|default))|context was destroyed|target navigated"
-)
+_NETWORK_CODE = re.compile(r"net::ERR_\w+")
+_MOST_REDIRECTS = 10
+
+
+class _ScriptFailed(Exception):
+    """A page script threw. What it threw can quote the page, so it is not kept."""
 
 
 def script(beside: str, name: str) -> str:
@@ -38,7 +41,9 @@ class Tab:
         self._browser = browser
         self._seconds = seconds
         self._deadlines = Deadlines()
-        self._window: str | None = None
+        # By the expression that made them, the objects that are kept in the current document.
+        self._kept: dict[str, str] = {}
+        page.on("domcontentloaded", lambda _: self._kept.clear())
         page.on("close", lambda _: self.lose())
         page.on("crash", lambda _: self.lose())
 
@@ -47,6 +52,7 @@ class Tab:
         """Bound a use of the page, and turn Playwright's errors, which quote URLs and text, into our own."""
         if self.lost:
             raise TabLost
+        self.wire.last_failure = None
         try:
             async with self._deadlines.within(seconds or self._seconds):
                 yield self.page
@@ -57,12 +63,12 @@ class Tab:
                 raise TabLost from None
             raise Refusal(Reason.TIMEOUT, "The site's page did not respond in time.") from None
         except Exception as error:
-            if self.lost or is_loss(error):
+            if not await self.wire.is_connected() or self.lost:
                 self.lose()
                 raise TabLost from None
-            if not isinstance(error, Error):
+            if not isinstance(error, Error | _ScriptFailed):
                 raise
-            cause = re.search(r"net::ERR_\w+|Failed to fetch", error.message)
+            cause = _NETWORK_CODE.search(f"{error} {self.wire.last_failure}")
             detail = f"The site cannot be reached ({cause[0]})." if cause else "A step failed in the site's page."
             raise Refusal(Reason.SITE_ERROR, detail) from None
 
@@ -72,29 +78,36 @@ class Tab:
         if response and response.status >= 500:
             raise Refusal(Reason.SITE_ERROR, f"The site's page answered HTTP {response.status}.")
 
-    async def run(self, source: str, argument: object, *, seconds: float | None = None, again: bool = True) -> Any:
-        """Run a page script. With `again`, it starts over if the page navigates under it, as on a redirect."""
-        async with self.acting(seconds) as page:
-            while True:
-                try:
-                    return await self._call(source, argument)
-                except Error as error:
-                    if not (left := _NAVIGATED.search(error.message)) or self.lost:
-                        raise
-                    if not (again or left["before"]):
-                        raise Refusal(Reason.SITE_ERROR, "The site's page went elsewhere during a step.") from None
-                    self._window = None
-                    await page.wait_for_load_state("domcontentloaded")
+    async def run(
+        self, source: str, argument: object, *, kept: str = "", seconds: float | None = None, again: bool = True
+    ) -> Any:
+        """Run a page script. With `again`, it starts over if the page navigates under it, as on a redirect.
 
-    async def _call(self, source: str, argument: object) -> Any:
+        The expression `kept` is evaluated once per document, and its value is the script's first argument.
+        """
+        async with self.acting(seconds) as page:
+            for _ in range(_MOST_REDIRECTS if again else 1):
+                try:
+                    return await self._call(source, argument, kept)
+                except Error:
+                    # The script's own errors are not of this type, so the tab or else its document has gone.
+                    if not await self.wire.is_connected() or self.lost:
+                        raise
+                    self._kept.clear()
+                    await page.wait_for_load_state("domcontentloaded")
+        raise Refusal(Reason.SITE_ERROR, "The site's page went elsewhere during a step.")
+
+    async def _call(self, source: str, argument: object, kept: str) -> Any:
         """`page.evaluate` takes several times as long: it walks the argument and the result in three processes."""
         cdp = self.wire.cdp
-        if not self._window:
-            self._window = (await cdp.send("Runtime.evaluate", {"expression": "window"}))["result"]["objectId"]
-        call = {"objectId": self._window, "functionDeclaration": source, "arguments": [{"value": argument}]}
+        if not (object_id := self._kept.get(kept)):
+            made = await cdp.send("Runtime.evaluate", {"expression": kept or "window"})
+            object_id = self._kept[kept] = made["result"]["objectId"]
+        arguments = [*([{"objectId": object_id}] if kept else []), {"value": argument}]
+        call = {"objectId": object_id, "functionDeclaration": source, "arguments": arguments}
         answer = await cdp.send("Runtime.callFunctionOn", call | _CALL_OPTIONS)
         if "exceptionDetails" in answer:
-            raise Error(answer["result"].get("description", ""))
+            raise _ScriptFailed
         return answer["result"].get("value")
 
     async def download(self, url: str, limit: int) -> tuple[str, bytes]:

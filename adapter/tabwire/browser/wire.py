@@ -10,8 +10,10 @@ from urllib.parse import SplitResult, urlsplit
 
 from playwright.async_api import CDPSession, Error
 
-from tabwire.browser.loss import TabLost, is_loss
+from tabwire.browser.loss import TabLost
 from tabwire.contract.errors import changed
+
+_ANSWER_SECONDS = 10
 
 
 @dataclass(frozen=True, repr=False)
@@ -48,15 +50,17 @@ class Held:
     async def tap(self, listener: Listener) -> None:
         try:
             await self._wire.cdp.send("Network.streamResourceContent", {"requestId": self._network_id})
-        except Error as error:
-            if is_loss(error):
+        except Error:
+            if not await self._wire.is_connected():
                 raise TabLost from None
             raise changed("tap", "the response to the page's request cannot be read") from None
         self.follow(listener)
 
     def follow(self, listener: Listener) -> None:
         """Without `tap`, the listener hears how the request ends, but not its body."""
-        self._wire.listeners[self._network_id] = listener
+        self._wire.listen(self._network_id, listener)
+        if self.request.method == "POST":
+            self._wire.leaving.set()
 
     def when_redirected(self, then: Callable[[str], None]) -> None:
         """The page itself cannot see where a cross-origin redirect leads."""
@@ -93,6 +97,12 @@ class Wire:
         self.keeper: Keeper | None = None
         self.listeners: dict[str, Listener] = {}
         self.redirected: dict[str, Callable[[str], None]] = {}
+        # Set when a message has come to the gate, whatever became of it.
+        self.leaving = asyncio.Event()
+        # Chrome's code for the last request that the network failed.
+        self.last_failure: str | None = None
+        self._quiet = asyncio.Event()
+        self._quiet.set()
         self._one_at_a_time = asyncio.Lock()
 
     async def watch(self, urls: Sequence[str]) -> None:
@@ -114,6 +124,26 @@ class Wire:
         """Show `observer` each request that the page makes, without holding it."""
         self.cdp.on("Network.requestWillBeSent", lambda event: observer(Request.of(event["request"])))
 
+    def listen(self, request_id: str, listener: Listener) -> None:
+        self.listeners[request_id] = listener
+        self._quiet.clear()
+
+    async def until_quiet(self, seconds: float) -> None:
+        """The page is busy for as long as an answer is open."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                await self._quiet.wait()
+
+    async def is_connected(self) -> bool:
+        """Whether the tab still exists. The browser answers this itself, however busy the page is."""
+        try:
+            async with asyncio.timeout(_ANSWER_SECONDS):
+                await self.cdp.send("Target.getTargetInfo")
+        except Exception:
+            # When Playwright's driver has died, the error is of no particular type.
+            return False
+        return True
+
     async def _paused(self, event: Mapping[str, Any]) -> None:
         held = Held(self, event)
         try:
@@ -124,6 +154,7 @@ class Wire:
                     await self.keeper(held)
         finally:
             if not held.released:
+                self.leaving.set()
                 await held.abort()
 
     def _began(self, event: Mapping[str, Any]) -> None:
@@ -139,5 +170,9 @@ class Wire:
             listener.heard(b64decode(event["data"]))
 
     def _ended(self, event: Mapping[str, Any], *, whole: bool) -> None:
+        if not (whole or event.get("canceled")):
+            self.last_failure = event["errorText"]
         if listener := self.listeners.pop(event["requestId"], None):
             listener.ended(whole=whole)
+            if not self.listeners:
+                self._quiet.set()

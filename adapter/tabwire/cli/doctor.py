@@ -55,7 +55,7 @@ def _checks(home: Path, profiles: Profiles, names: list[str], findings: dict[str
             return
     yield _check_openclaw()
     for name in names:
-        for check in _check_profile(home, profiles, name, findings):
+        for check in _check_profile(home, profiles, name, findings, named=len(names) == 1):
             yield check.model_copy(update={"profile": name})
 
 
@@ -75,7 +75,9 @@ def _check_openclaw() -> Check:
     return (ok if working else skipped)("OpenClaw", message)
 
 
-def _check_profile(home: Path, profiles: Profiles, name: str, findings: dict[str, Findings]) -> Iterator[Check]:
+def _check_profile(
+    home: Path, profiles: Profiles, name: str, findings: dict[str, Findings], *, named: bool
+) -> Iterator[Check]:
     try:
         profile = profiles.get(name)
     except Refusal as refusal:
@@ -83,7 +85,7 @@ def _check_profile(home: Path, profiles: Profiles, name: str, findings: dict[str
         return
     yield ok("profile", f"It is valid, and for {profile.provider}.")
     trouble = "The daemon stopped."
-    for message in map(json.loads, Connection.open("doctor", task="examine", profile=name)):
+    for message in map(json.loads, Connection.open("doctor", task="examine", profile=name, named=named)):
         if "findings" in message:
             findings[name] = Findings(**message["findings"])
             return

@@ -22,6 +22,7 @@ class Profile(BaseModel):
     routes: list[str] = Field(default=["page"], min_length=1)
     account_index: int = Field(default=0, ge=0, le=99)
     selectors: dict[str, str] = {}
+    known_selectors: bool = True
 
     browser: str = Field(default="default", pattern=r"^[A-Za-z0-9][\w.-]{0,63}$")
     executable: str | None = None

@@ -61,4 +61,6 @@ def _about(found: Findings | None, checks: Sequence[Check]) -> dict[str, object]
 def _shareable(check: Check) -> dict[str, object]:
     """Other details can name a path or an account. These two kinds hold only tabwire's words, codes and selectors."""
     detail = {"detail"} if check.reason in (Reason.SITE_CHANGED, Reason.SITE_ERROR) else set()
-    return check.model_dump(mode="json", include={"name", "verdict", "reason", "step", *detail}, exclude_none=True)
+    return check.model_dump(
+        mode="json", include={"name", "verdict", "reason", "step", "rung", *detail}, exclude_none=True
+    )

@@ -23,6 +23,8 @@ class Check(Model):
     # As a turn that met this would report them.
     reason: Reason | None = None
     step: str | None = None
+    # How a control was found.
+    rung: str | None = None
 
 
 def ok(name: str, detail: str) -> Check:

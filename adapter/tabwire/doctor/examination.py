@@ -7,15 +7,17 @@ from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack, suppress
 
 from tabwire.browser.desktop import Desktop, unavailable
-from tabwire.browser.survey import composer_outline
 from tabwire.contract.errors import Reason, Refusal, changed
 from tabwire.contract.profile import Profile
 from tabwire.core.service import Account, Core, SiteTab, require_account, short_name
 from tabwire.doctor.bundle import Findings
 from tabwire.doctor.checks import Check, Verdict, failed, ok, skipped
+from tabwire.doctor.controls import REHEARSAL, ControlChecks, composer_outline
 from tabwire.doctor.fixes import Fixes
-from tabwire.doctor.selectors import REHEARSAL, SelectorChecks
 from tabwire.sites.protocol import Outgoing
+
+# Signed out, or out of reach from where its owner lives.
+_SIGNS_OF_NO_USE = (Reason.LOGIN_REQUIRED, Reason.SITE_ERROR, Reason.TIMEOUT)
 
 
 class Examination:
@@ -28,9 +30,13 @@ class Examination:
         self._checks: dict[str, Check] = {}
         self._tabs = AsyncExitStack()
         self._newest: str | None = None
+        self._optional = False
         self._findings = Findings(provider=profile.provider, overrides=profile.selectors)
 
-    async def run(self) -> Findings:
+    async def run(self, *, named: bool) -> Findings:
+        """Unless the profile was `named`, it is no failure that a site which has never been used cannot be."""
+        state = self._account.state
+        self._optional = not (named or state.login_account_id or state.seen_account_id)
         async with self._tabs:
             if await self._check("browser", self._browser()):
                 try:
@@ -66,7 +72,7 @@ class Examination:
             if usable or not kind.uses_composer:
                 await self._rehearse(name)
             else:
-                self._note(skipped(f"route {name}", "It needs the selectors first."))
+                self._note(skipped(f"route {name}", "It needs the composer first."))
 
     async def _reading(self, seat: SiteTab) -> None:
         if not await self._check("list", self._list(seat)):
@@ -77,9 +83,9 @@ class Examination:
             self._note(skipped("history", "The account has no conversation to read."))
 
     async def _selectors(self, blank: SiteTab, *, needed: bool) -> bool:
-        conversation = await self._open(self._newest) if self._newest else None
+        conversation = (await self._open(self._newest)).driver if self._newest else None
         try:
-            checks = await SelectorChecks(blank, self._fixes, needed=needed).run(conversation)
+            checks = await ControlChecks(blank.driver, self._fixes, needed=needed).run(conversation)
         finally:
             with suppress(Refusal):
                 self._findings.composer = await composer_outline(blank.tab)
@@ -116,11 +122,11 @@ class Examination:
             await kind(driver, outgoing).prepare()
         except Refusal as refusal:
             passed_over = refusal.code in kind.retired_codes and name != self._profile.routes[-1]
-            fix = self._fixes.of_selector if refusal.step in driver.selectors else self._fixes.of
+            fix = self._fixes.of_selector if refusal.step in driver.site.selectors else self._fixes.of
             return self._note(fix(title, refusal, Verdict.WARNING if passed_over else Verdict.FAILED))
         if kind.uses_composer:
             # A site can keep a draft, and show it to its owner later.
-            await driver.composer.ready()
+            await driver.composer.fill("")
         if name in self._account.routes(self._profile, outgoing):
             return self._note(ok(title, "A turn gets as far as sending."))
         return self._note(skipped(title, "The site has refused it, so it is set aside for a week."))
@@ -146,10 +152,10 @@ class Examination:
         if not message:
             return self._note(ok("last turn", "No turn has met a change in the site."))
         refusal = Refusal(Reason.SITE_CHANGED, f"{message} The next whole answer clears this.", step=step)
-        # "send" names both a selector and the request that follows its click.
-        of_a_selector = step in self._account.site.selectors and (step != "send" or "at the selector" in message)
+        of_a_selector = step in self._account.site.selectors
         now = self._checks.get(f"selector {step}" if of_a_selector else step or "")
-        if now and now.verdict is Verdict.OK:
+        # Finding Send does not show that pressing it works.
+        if now and step != "send" and (now.verdict is Verdict.OK or now.rung):
             return self._note(ok("last turn", f"It failed at step '{step}', which passes now."))
         return self._note((self._fixes.of_selector if of_a_selector else self._fixes.of)("last turn", refusal))
 
@@ -166,6 +172,9 @@ class Examination:
         return self._checks[name].verdict is Verdict.OK
 
     def _note(self, check: Check) -> None:
+        if self._optional and check.name in ("page", "identity") and check.reason in _SIGNS_OF_NO_USE:
+            login = f"tabwire login {short_name(self._profile.name)}"
+            check = skipped(check.name, f"It is not set up. {check.detail} To use it, run: {login}")
         self._checks[check.name] = check
         self._report(check)
 

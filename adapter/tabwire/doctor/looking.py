@@ -3,8 +3,6 @@
 from contextlib import suppress
 from dataclasses import dataclass
 
-from tabwire.browser.screenshot import conversation_png
-from tabwire.browser.survey import Survey
 from tabwire.contract.errors import Reason, Refusal
 from tabwire.contract.profile import Profile
 from tabwire.contract.requests import Scope
@@ -37,15 +35,14 @@ async def _picture(account: Account, profile: Profile, conversation_id: str, tra
     """From a tab of its own, so it shows what a person who opened the link now would see."""
     seat = await account.tabs.open(profile, conversation_id)
     try:
-        asked = [message.text for message in transcript.messages if message.role == "user"] if transcript else []
-        await Survey(seat.tab, seat.driver.selectors, profile.step_seconds).appears("composer")
-        with suppress(Refusal):
-            async with seat.tab.acting(profile.step_seconds if asked else _LEAVE_SECONDS) as page:
-                if asked:
-                    await page.locator(seat.driver.selectors["message"]).filter(has_text=asked[-1]).first.wait_for()
-                else:
-                    address = account.site.url(conversation_id, profile.account_index)
+        if transcript:
+            await seat.driver.show(conversation_id)
+        else:
+            await seat.driver.composer.ready()
+            address = account.site.url(conversation_id, profile.account_index)
+            with suppress(Refusal):
+                async with seat.tab.acting(_LEAVE_SECONDS) as page:
                     await page.wait_for_url(lambda url: not url.startswith(address), wait_until="commit")
-        return await conversation_png(seat.tab, seat.driver.selectors)
+        return await seat.driver.thread.png()
     finally:
         await seat.tab.close()

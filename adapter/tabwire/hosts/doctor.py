@@ -26,7 +26,8 @@ async def serve(core: Core, link: Link) -> int:
 
 async def _examine(core: Core, link: Link, profile: Profile) -> None:
     account = await core.account(profile)
-    findings = await Examination(core, profile, account, lambda check: link.write(to_json({"check": check}))).run()
+    examination = Examination(core, profile, account, lambda check: link.write(to_json({"check": check})))
+    findings = await examination.run(named=link.options["named"])
     link.write(to_json({"findings": findings}))
 
 

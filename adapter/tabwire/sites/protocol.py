@@ -1,12 +1,18 @@
 """What the core asks of a site."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Generic, Literal, TypeVar
+from urllib.parse import urlsplit
 
-from tabwire.browser.composer import Composer, Upload
+from tabwire.browser.composer import Composer
+from tabwire.browser.ladder import Ladder
+from tabwire.browser.modes import ModeControl
 from tabwire.browser.tab import Tab
+from tabwire.browser.thread import Thread
+from tabwire.browser.uploads import Upload, Uploader, UploadProtocol
 from tabwire.browser.wire import Request
 from tabwire.contract.errors import Refusal
 from tabwire.contract.profile import Profile
@@ -15,6 +21,12 @@ from tabwire.sites.decoding import Decoder
 from tabwire.sites.model import Claim, Identity, Transcript, Verdict
 from tabwire.sites.reply import Image, Reply
 
+# A known selector finds a conversation's messages by then, or else the page is slow or has changed.
+_PROMPTLY_SECONDS = 1
+_CLUE_LENGTH = 40
+# What a page can get wrong and then be put right about.
+Mistake = Literal["mode", "conversation"]
+
 
 @dataclass(frozen=True)
 class Outgoing:
@@ -22,16 +34,52 @@ class Outgoing:
     conversation_id: str | None
     mode: str | None
     uploads: Sequence[Upload] = ()
+    # What the gate found wrong with an earlier attempt, and so is not to be judged by the page's looks.
+    insist: Mistake | None = None
 
 
 class Driver(ABC):
     """One tab on the site. Its calls are made inside the page, and raise `Refusal`."""
 
-    def __init__(self, tab: Tab, profile: Profile, selectors: Mapping[str, str], *, continuing: bool) -> None:
+    def __init__(self, site: "Site", tab: Tab, profile: Profile, conversation_id: str | None) -> None:
+        """`conversation_id` is the one that the tab is loaded at."""
+        self.site = site
         self.tab = tab
         self.profile = profile
-        self.selectors = selectors
-        self.composer = Composer(tab, selectors, profile.step_seconds, continuing=continuing)
+        self.conversation_id = conversation_id
+        known = site.selectors if profile.known_selectors else {}
+        ladder = Ladder(profile.selectors, known, profile.page_seconds, profile.step_seconds)
+        self.composer = Composer(tab, ladder)
+        self.mode_control = ModeControl(tab, ladder)
+        self.thread = Thread(tab, ladder)
+        self.uploader = Uploader(tab, ladder, asks_consent="consent" in site.selectors)
+        self._has_messages = False
+
+    async def show(self, conversation_id: str | None, *, insist: bool = False) -> None:
+        """Have the page ready to write in that conversation, or in a fresh one."""
+        await self.composer.ready()
+        if conversation_id is None:
+            await self.thread.blank(self.path_of(None), outwait=insist)
+        elif not self._has_messages and not await self.thread.shows(_PROMPTLY_SECONDS):
+            await self.thread.shows(self.profile.page_seconds, _clue(await self.history(conversation_id, 2)))
+        self._has_messages = conversation_id is not None
+
+    def began(self, conversation_id: str) -> None:
+        """The fresh chat has become this conversation."""
+        self.conversation_id, self._has_messages = conversation_id, True
+
+    def path_of(self, conversation_id: str | None) -> str:
+        return urlsplit(self.site.url(conversation_id, self.profile.account_index)).path
+
+    async def rehearse_modes(self) -> None:
+        """Look at the mode control and all that it offers, for doctor."""
+        await self.modes()
+
+    async def stop(self, conversation_id: str, reply: Reply) -> None:
+        try:
+            await self.ask_to_stop(conversation_id, reply)
+        except Refusal:
+            await self.composer.stop()
 
     @abstractmethod
     async def identity(self) -> Identity:
@@ -50,8 +98,8 @@ class Driver(ABC):
         """Ask the site to delete one conversation. Only reading it back proves anything."""
 
     @abstractmethod
-    async def stop(self, conversation_id: str, reply: Reply) -> None:
-        """End the generation of `reply`, which the site has acknowledged."""
+    async def ask_to_stop(self, conversation_id: str, reply: Reply) -> None:
+        """The direct call that ends the generation of `reply`, which the site has acknowledged."""
 
     async def image_urls(self, image: Image, reply: Reply) -> list[str]:
         """Where an image of `reply` can be had, the best first."""
@@ -62,14 +110,22 @@ class Driver(ABC):
         """What the account offers. This may use the page's menus."""
 
 
+def _clue(transcript: Transcript | None) -> str:
+    """A run of plain words from the end of a conversation, which the page shows as it is."""
+    for message in reversed(transcript.messages if transcript else ()):
+        if runs := re.findall(r"[^\W_]+(?: [^\W_]+)*", message.text[-1000:]):
+            return str(max(runs, key=len)[:_CLUE_LENGTH])
+    return ""
+
+
 D = TypeVar("D", bound=Driver)
 
 
 class Route(ABC, Generic[D]):
-    """One attempt to send one message. The defaults are those of a route through the composer."""
+    """One attempt to send one message."""
 
     # Whether the tab must show the conversation; if not, any tab on the site will do.
-    uses_composer: ClassVar[bool] = True
+    uses_composer: ClassVar[bool] = False
     # Refusal codes which, when nothing was stored, mean that the site has retired this route.
     retired_codes: ClassVar[frozenset[int]] = frozenset()
 
@@ -85,8 +141,9 @@ class Route(ABC, Generic[D]):
     async def prepare(self) -> None:
         """Everything short of sending: the mode, the files, the text."""
 
+    @abstractmethod
     async def press(self, before: Transcript | None) -> None:
-        await self.driver.composer.click_send()
+        """Have the page make the request."""
 
     @abstractmethod
     def judge(self, request: Request) -> Claim | Verdict:
@@ -117,6 +174,34 @@ class Route(ABC, Generic[D]):
         return 0
 
 
+class ComposerRoute(Route[D]):
+    """The page's own way to send."""
+
+    uses_composer = True
+
+    async def prepare(self) -> None:
+        driver, outgoing = self.driver, self.outgoing
+        await driver.show(outgoing.conversation_id, insist=outgoing.insist == "conversation")
+        if outgoing.mode:
+            await self.choose_mode(outgoing.mode)
+        if outgoing.uploads:
+            await driver.composer.learn_send()
+        for upload in outgoing.uploads:
+            await driver.uploader.attach(upload, self.upload_protocol())
+        await driver.composer.fill(outgoing.text)
+
+    async def press(self, before: Transcript | None) -> None:
+        await self.driver.composer.send()
+
+    @abstractmethod
+    async def choose_mode(self, mode: str) -> None:
+        """Through the driver's `mode_control`."""
+
+    @abstractmethod
+    def upload_protocol(self) -> UploadProtocol:
+        """For one file."""
+
+
 @dataclass(frozen=True)
 class Site:
     name: str
@@ -128,6 +213,7 @@ class Site:
     # The requests that the gate holds, and which of them go through while no turn is armed.
     gated_urls: Sequence[str]
     harmless: Callable[[Request], bool]
+    # The known selectors, none of which reads a label. A profile can override these names, and no others.
     selectors: Mapping[str, str]
     # None where only the account can say.
     modes: Sequence[str] | None

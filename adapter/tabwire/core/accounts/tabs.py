@@ -63,10 +63,7 @@ class SiteTabs:
         """A tab outside the pool, which the caller closes."""
         site = self._site
         tab = await self._chrome.open_tab(profile, site.gated_urls)
-        site_tab = SiteTab(
-            tab,
-            site.driver(tab, profile, {**site.selectors, **profile.selectors}, continuing=bool(conversation_id)),
-        )
+        site_tab = SiteTab(tab, site.driver(site, tab, profile, conversation_id))
         tab.wire.keeper = self.shut_gate(site_tab)
         try:
             await tab.load(site.url(conversation_id, profile.account_index))
@@ -103,4 +100,4 @@ class SiteTabs:
 
 
 def _page_settings(profile: Profile) -> object:
-    return profile.selectors, profile.step_seconds, profile.page_seconds
+    return profile.selectors, profile.known_selectors, profile.step_seconds, profile.page_seconds

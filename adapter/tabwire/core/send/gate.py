@@ -12,7 +12,7 @@ from tabwire.core.prompt import trimmed_digest
 from tabwire.core.send.tap import Delivery, Response, Tap
 from tabwire.core.turn.turn import Turn
 from tabwire.sites.model import Claim, Verdict
-from tabwire.sites.protocol import Route
+from tabwire.sites.protocol import Mistake, Route
 
 _OVERTAKEN_SECONDS = 2
 _QUIET_SECONDS = 1
@@ -29,6 +29,7 @@ class Gate:
         self.released = False
         # Why the turn's message was stopped here, and so is known not to have left.
         self.stopped: Refusal | None = None
+        self.mistake: Mistake | None = None
         self.tap = Tap(turn, route)
         self._deciding = asyncio.Lock()
         site_tab.tab.wire.keeper = self._keep
@@ -103,16 +104,19 @@ class Gate:
 
     def _check(self, claim: Claim) -> None:
         outgoing, evidence = self.route.outgoing, self.turn.record.evidence
-        for right, otherwise in (
-            (trimmed_digest(claim.text) == evidence.digest, "the page changed the prompt's text"),
-            (claim.conversation_id == outgoing.conversation_id, "the page addressed another conversation"),
+        checks: tuple[tuple[bool, str, Mistake | None], ...] = (
+            (trimmed_digest(claim.text) == evidence.digest, "changed the prompt's text", None),
+            (claim.conversation_id == outgoing.conversation_id, "addressed another conversation", "conversation"),
             (
                 claim.prepared_conversation_id not in evidence.earlier_conversations,
-                "the page addressed an existing conversation",
+                "addressed an existing conversation",
+                None,
             ),
-            (claim.parent_id in (None, evidence.after_message_id), "the page would have started a branch"),
-            (claim.right_mode, "the page chose another mode"),
-            (claim.files == len(outgoing.uploads), "the page attached other files than it was given"),
-        ):
+            (claim.parent_id in (None, evidence.after_message_id), "would have started a branch", "conversation"),
+            (claim.right_mode, "chose another mode", "mode"),
+            (claim.files == len(outgoing.uploads), "attached other files than it was given", None),
+        )
+        for right, otherwise, mistake in checks:
             if not right:
-                raise changed("gate", otherwise)
+                self.mistake = mistake
+                raise changed("gate", f"the page {otherwise}")

@@ -14,7 +14,7 @@ from uuid import uuid4
 
 from pathvalidate import sanitize_filename
 
-from tabwire.browser.composer import Upload
+from tabwire.browser.uploads import Upload
 from tabwire.contract.errors import Reason, Refusal
 from tabwire.contract.requests import Attachment
 from tabwire.home import private_directory

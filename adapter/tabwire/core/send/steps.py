@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tabwire.contract.errors import Reason, Refusal
 from tabwire.contract.events import Finish
@@ -21,7 +21,7 @@ from tabwire.core.settle.settling import settle
 from tabwire.core.turn.binding import binding_for, quoted_text
 from tabwire.core.turn.files import TurnFiles
 from tabwire.core.turn.turn import Turn
-from tabwire.sites.protocol import Outgoing
+from tabwire.sites.protocol import Mistake, Outgoing
 from tabwire.sites.reply import Reply
 from tabwire.store.rows import Binding, RunState
 
@@ -45,24 +45,28 @@ class TurnSteps:
         binding, outgoing = await turn.unless_cancelled(self._address())
         routes = turn.account.routes(turn.profile, outgoing)
         for position, route in enumerate(routes):
-            await self._send(route, outgoing, binding)
+            if mistake := await self._send(route, outgoing, binding):
+                turn.log.info("The gate corrects the page", mistake=mistake)
+                self._start_over()
+                await self._send(route, replace(outgoing, insist=mistake), binding)
             if not await self._falls_back(routes, position):
                 break
         await self.files.save_images(turn)
 
-    async def _send(self, route: str, outgoing: Outgoing, binding: Binding | None) -> None:
-        """One attempt on one route."""
+    async def _send(self, route: str, outgoing: Outgoing, binding: Binding | None) -> Mistake | None:
+        """One attempt on one route. Returns what the gate stopped it for, if another attempt can put that right."""
         turn, gate, began = self.turn, None, time.monotonic()
         try:
             gate, before = await turn.unless_cancelled(preflight(turn, route, outgoing, binding))
             self.line.preflight_seconds = time.monotonic() - began
             await self._arm(gate)
-            await gate.route.press(before)
+            await turn.unless_cancelled(gate.route.press(before))
             await await_release(turn, gate)
         except Exception as error:
             turn.reply.fail(as_refusal(error))
         if gate is None:
-            return turn.record.settle(RunState.UNSENT)
+            turn.record.settle(RunState.UNSENT)
+            return None
         try:
             if gate.released:
                 await stream(turn, gate, lambda: self._acknowledged(gate))
@@ -73,7 +77,7 @@ class TurnSteps:
             turn.account.tabs.pool.in_use = None
             if not turn.reply.over or gate.site_tab.must_reload:
                 turn.account.tabs.pool.drop(gate.site_tab)
-        return None
+        return gate.mistake if turn.run.state is RunState.UNSENT and not turn.cancelled else None
 
     async def _address(self) -> tuple[Binding | None, Outgoing]:
         """Find the conversation, and write what goes into it."""
@@ -107,6 +111,7 @@ class TurnSteps:
         turn, tabs = self.turn, self.turn.account.tabs
         if gate.route.uses_composer:
             tabs.pool.rename(gate.site_tab, conversation)
+            gate.site_tab.driver.began(conversation)
         try:
             require_account(await gate.site_tab.driver.identity(), gate.site_tab.account_id)
             await turn.store.bindings.confirm(turn.run.provider, conversation)
@@ -158,6 +163,9 @@ class TurnSteps:
         if not (has_a_next and refused and turn.run.state is RunState.UNSENT and not turn.cancelled):
             return False
         turn.log.info("Route refused", route=routes[position])
-        turn.reply, turn.released = Reply(), False
-        turn.drop_if_unwanted()
+        self._start_over()
         return True
+
+    def _start_over(self) -> None:
+        self.turn.reply, self.turn.released = Reply(), False
+        self.turn.drop_if_unwanted()

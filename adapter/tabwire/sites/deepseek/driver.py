@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 from urllib.parse import urlencode
@@ -16,17 +15,17 @@ from tabwire.sites.deepseek import facts
 from tabwire.sites.deepseek.document import stored_reply
 from tabwire.sites.deepseek.envelope import until, unwrap
 from tabwire.sites.model import RECENT, Identity, Message, Transcript, coded_refusal, http_refusal, signed_out
-from tabwire.sites.protocol import Driver
+from tabwire.sites.protocol import Driver, Site
 from tabwire.sites.reply import Reply
 from tabwire.sites.shapes import at, id_at, list_at, load, number_at
 
 _CALL = script(__file__, "call.js")
-_TOGGLES = script(__file__, "toggles.js")
 
 
 class DeepSeekDriver(Driver):
-    def __init__(self, tab: Tab, profile: Profile, selectors: Mapping[str, str], *, continuing: bool) -> None:
-        super().__init__(tab, profile, selectors, continuing=continuing)
+    def __init__(self, site: Site, tab: Tab, profile: Profile, conversation_id: str | None) -> None:
+        super().__init__(site, tab, profile, conversation_id)
+        self.toggles_swapped = False
         # The client version selects the dialect and changes often, so it is copied from the page's own calls.
         self._headers: dict[str, str] = {}
         self._page_has_spoken = asyncio.Event()
@@ -71,9 +70,9 @@ class DeepSeekDriver(Driver):
         if code not in (0, facts.NO_SUCH_CHAT):
             raise coded_refusal(code, {})
 
-    async def stop(self, conversation_id: str, reply: Reply) -> None:
+    async def ask_to_stop(self, conversation_id: str, reply: Reply) -> None:
         body = {"chat_session_id": conversation_id, "message_id": number_at(reply.reply_id)}
-        await self._call("stop", "chat/stop_stream", body)
+        await self._succeed("stop", "chat/stop_stream", body)
 
     async def go_on(self, conversation_id: str, reply: Reply, headers: Mapping[str, str]) -> None:
         """Returns when the response begins: the gate's tap reads it."""
@@ -88,15 +87,12 @@ class DeepSeekDriver(Driver):
 
     async def modes(self) -> list[Mode]:
         await self.composer.ready()
-        present = await self.set_toggles(())
+        present = await self.mode_control.toggle(())
         return [
             Mode(id=name, title=" and ".join(on for on in toggles._fields if getattr(toggles, on)) or "plain")
             for name, toggles in facts.MODES.items()
             if not any(toggles[present:])
         ]
-
-    async def set_toggles(self, wanted: Sequence[bool]) -> int:
-        return int(await self.tab.run(_TOGGLES, {"selectors": dict(self.selectors), "wanted": list(wanted)}))
 
     def _overheard(self, request: Request) -> None:
         if request.url.path.startswith(facts.API) and "x-client-version" in request.headers:
@@ -121,8 +117,8 @@ class DeepSeekDriver(Driver):
             raise http_refusal(response["status"])
         return unwrap(load(response["text"], step), step)
 
-    async def _succeed(self, step: str, path: str) -> Any:
-        code, data = await self._call(step, path)
+    async def _succeed(self, step: str, path: str, body: object = None) -> Any:
+        code, data = await self._call(step, path, body)
         if code:
             raise coded_refusal(code, {})
         return data

@@ -14,13 +14,14 @@ RESUMING = (f"{API}chat/resume_stream", f"{API}{CONTINUE}")
 PROOF_HEADER, PROOF_CODES, STREAM_HEADERS = "x-ds-pow-response", (40300, 40301), "x-hif-"
 REWRITING = (f"{API}chat/regenerate", f"{API}chat/edit_message")
 UPLOAD, UPLOAD_STATUS = f"{API}file/upload_file", f"{API}file/fetch_files"
+PROOF_CHALLENGE = f"{API}chat/create_pow_challenge"
 COPIED_HEADERS = ("x-client-", "x-device-", "x-app-version")
 WAF_HEADER = "x-amzn-waf-action"
 RESUME_SECONDS, WAF_SECONDS = 5, 20
 
 _BUTTON = 'div[role="button"].ds-button--primary.ds-button--circle'
 SELECTORS = {
-    "composer": 'textarea[placeholder*="DeepSeek"], textarea#chat-input',
+    "composer": "textarea.ds-scroll-area, textarea#chat-input",
     "send": _BUTTON,
     "disabled": ".ds-button--disabled",
     # The same button is Stop while generating: it is then live although the composer is empty.
@@ -28,7 +29,7 @@ SELECTORS = {
     "message": ".ds-message",
     "toggle": ".ds-toggle-button",
     "toggle_on": ".ds-toggle-button--selected",
-    "file_input": 'input[type="file"]',
+    "file_input": '.ds-button + input[type="file"]',
 }
 
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from playwright.async_api import Response
 
-from tabwire.browser.composer import upload_refused
+from tabwire.browser.uploads import UploadProtocol, upload_refused
 from tabwire.browser.wire import Request
 from tabwire.contract.errors import changed
 from tabwire.sites.deepseek import facts
@@ -12,13 +12,13 @@ from tabwire.sites.deepseek.continuing import Continuing
 from tabwire.sites.deepseek.decoder import DeepSeekStream
 from tabwire.sites.deepseek.driver import DeepSeekDriver
 from tabwire.sites.deepseek.envelope import unwrap
-from tabwire.sites.model import Claim, Transcript, Verdict
-from tabwire.sites.protocol import Outgoing, Route
+from tabwire.sites.model import Claim, Verdict
+from tabwire.sites.protocol import ComposerRoute, Outgoing
 from tabwire.sites.reply import Reply
 from tabwire.sites.shapes import at, id_at, list_at, load, text_at
 
 
-class PageRoute(Route[DeepSeekDriver]):
+class PageRoute(ComposerRoute[DeepSeekDriver]):
     def __init__(self, driver: DeepSeekDriver, outgoing: Outgoing) -> None:
         super().__init__(driver, outgoing)
         self._claim: Claim | None = None
@@ -28,20 +28,14 @@ class PageRoute(Route[DeepSeekDriver]):
         self._retried = False
         self._file: str | None = None
 
-    async def prepare(self) -> None:
-        composer, outgoing = self.driver.composer, self.outgoing
-        if outgoing.uploads:
-            await composer.ready()
-        for upload in outgoing.uploads:
-            self._file = None
-            await composer.attach(upload, self._upload_accepted)
-        await composer.fill(outgoing.text, idle=bool(outgoing.uploads), focus=True)
-        if outgoing.mode:
-            await self.driver.set_toggles(facts.MODES[outgoing.mode])
+    async def choose_mode(self, mode: str) -> None:
+        # Only their order tells the toggles apart, so a request in the wrong mode means that it has changed.
+        self.driver.toggles_swapped |= self.outgoing.insist == "mode"
+        await self.driver.mode_control.toggle(facts.MODES[mode][:: -1 if self.driver.toggles_swapped else 1])
 
-    async def press(self, before: Transcript | None) -> None:
-        # Never the button: it is Stop as often as Send.
-        await self.driver.composer.press_enter()
+    def upload_protocol(self) -> UploadProtocol:
+        self._file = None
+        return UploadProtocol((facts.PROOF_CHALLENGE, facts.UPLOAD), self._upload_accepted)
 
     def judge(self, request: Request) -> Claim | Verdict:
         body = load(request.body, "send")

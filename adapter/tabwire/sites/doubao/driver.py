@@ -81,7 +81,7 @@ class DoubaoDriver(Driver):
         body = {"conversation_id": [conversation_id], "delete_all": False, "conversation_type": facts.CHAT}
         await self._im("delete", facts.DELETE_CONVERSATIONS, body)
 
-    async def stop(self, conversation_id: str, reply: Reply) -> None:
+    async def ask_to_stop(self, conversation_id: str, reply: Reply) -> None:
         assert reply.ack
         body = {
             # Despite its name, this is the question's id.
@@ -94,12 +94,9 @@ class DoubaoDriver(Driver):
         await self._im("stop", facts.BREAK_STREAM, body)
 
     async def modes(self) -> list[Mode]:
-        offered = await self.composer.menu() or facts.MODES["fast"].labels
-        return [
-            Mode(id=name, title=label)
-            for name, mode in facts.MODES.items()
-            if (label := next((label for label in mode.labels if label in offered), None))
-        ]
+        await self.composer.ready()
+        offered = {facts.USUAL_MODE, *await self.mode_control.offered(facts.MODE_LABELS)}
+        return [Mode(id=name, title=mode.labels[0]) for name, mode in facts.MODES.items() if name in offered]
 
     async def call(self, *, again: bool = True, **request: object) -> Any:
         common = {

@@ -12,16 +12,21 @@ UPLOAD_ACCEPTED = "/alice/message/pre_handle_v2"
 UPLOAD_STEPS = ("/alice/resource/prepare_upload", "/top/v1", "/upload/v1/")
 LOGIN_HEADER = "x-tt-agw-login"
 
+# In some designs a menu's own button has no size, and the control that a person presses is the next one.
+_BESIDE_MENU = '#input-engine-container {} > button[aria-haspopup="menu"] + button'
 SELECTORS = {
     "composer": '[data-testid="chat_input_input"] [contenteditable="true"], textarea[data-testid="chat_input_input"], '
     "textarea.semi-input-textarea, div.tiptap.ProseMirror",
     "send": '[data-testid="chat_input_send_button"], #flow-end-msg-send',
-    "disabled": '[disabled], [aria-disabled="true"]',
+    "disabled": 'button:is([aria-busy="true"], [data-loading="true"])',
     "busy": '[data-testid="chat_input_local_break_button"]',
     "message": '[data-testid="send_message"], [data-message-id]',
+    "new_chat": '[data-testid="create_conversation_button"]',
     "challenge": '#captcha_container, iframe[src*="captcha"]',
-    "mode_button": 'button[aria-haspopup="menu"]',
+    "mode_button": '[data-testid="chat_input_action_model"], [data-valid-btn="model-select-action-btn"], '
+    + _BESIDE_MENU.format(".gap-4"),
     "mode_item": '[role="menuitem"]',
+    "upload_menu": '[data-testid="upload_file_button"], ' + _BESIDE_MENU.format(".size-36"),
     "file_input": '[data-testid="upload-file-input"]',
 }
 
@@ -46,13 +51,17 @@ QUERY_FROM_THE_PAGE = ("pc_version", "doubao_pc_version", "device_id", "web_id",
 class ChatMode(NamedTuple):
     deep_think: int
     labels: tuple[str, ...]
+    # In the menu, for a language that the labels lack.
+    position: int | None = None
 
 
 MODES = {
-    "fast": ChatMode(0, ("快速", "Fast")),
+    "fast": ChatMode(0, ("快速", "Fast"), 0),
     "thinking": ChatMode(1, ("思考", "Think", "Thinking")),
-    "expert": ChatMode(3, ("专家", "Expert", "Pro")),
+    "expert": ChatMode(3, ("专家", "Expert", "Pro", "Turbo"), -1),
 }
+MODE_LABELS = {name: mode.labels for name, mode in MODES.items()}
+USUAL_MODE = "fast"
 WORK_TASK_AGENT_MODE = 1
 
 

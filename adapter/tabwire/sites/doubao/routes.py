@@ -7,14 +7,14 @@ from uuid import uuid4
 
 from playwright.async_api import Response
 
-from tabwire.browser.composer import upload_refused
+from tabwire.browser.uploads import UploadProtocol, upload_refused
 from tabwire.browser.wire import Request
 from tabwire.contract.errors import Reason, Refusal
 from tabwire.sites.doubao import facts
 from tabwire.sites.doubao.decoder import DoubaoStream
 from tabwire.sites.doubao.driver import DoubaoDriver
 from tabwire.sites.model import Claim, Transcript, Verdict
-from tabwire.sites.protocol import Outgoing, Route
+from tabwire.sites.protocol import ComposerRoute, Outgoing, Route
 from tabwire.sites.reply import Reply
 from tabwire.sites.shapes import at, id_at, list_at, load, number_at, text_at
 
@@ -24,15 +24,23 @@ class _DoubaoRoute(Route[DoubaoDriver]):
         return DoubaoStream(reply)
 
 
-class PageRoute(_DoubaoRoute):
+class PageRoute(_DoubaoRoute, ComposerRoute[DoubaoDriver]):
     """The page's own `/chat/completion`, through the composer."""
 
-    async def prepare(self) -> None:
-        composer, outgoing = self.driver.composer, self.outgoing
-        await composer.ready(facts.MODES[outgoing.mode].labels if outgoing.mode else ())
-        for upload in outgoing.uploads:
-            await composer.attach(upload, _upload_accepted)
-        await composer.fill(outgoing.text)
+    async def choose_mode(self, mode: str) -> None:
+        usual = mode == facts.USUAL_MODE
+        await self.driver.mode_control.choose(
+            facts.MODE_LABELS,
+            mode,
+            insist=self.outgoing.insist == "mode",
+            # A conversation has a mode of its own.
+            patient=not usual or self.outgoing.conversation_id is not None,
+            usual=usual,
+            position=facts.MODES[mode].position,
+        )
+
+    def upload_protocol(self) -> UploadProtocol:
+        return UploadProtocol(facts.UPLOAD_STEPS, _upload_accepted)
 
     def judge(self, request: Request) -> Claim | Verdict:
         if request.url.path != facts.PAGE_COMPLETION:
@@ -69,7 +77,6 @@ async def _upload_accepted(response: Response) -> bool:
 class SamanthaRoute(_DoubaoRoute):
     """The older endpoint, called from inside the page with the bound conversation's id."""
 
-    uses_composer = False
     retired_codes = frozenset({404, facts.BAD_PARAMETER, facts.BLOCKED})
 
     def __init__(self, driver: DoubaoDriver, outgoing: Outgoing) -> None:

@@ -4,6 +4,7 @@ import json
 import re
 from contextlib import suppress
 from dataclasses import dataclass
+from urllib.parse import urlsplit
 
 from tabwire.browser.tab import script
 from tabwire.contract.errors import Reason, Refusal, changed
@@ -82,10 +83,10 @@ class GeminiDriver(Driver):
             if refusal.code != facts.NOT_FOUND:
                 raise
 
-    async def stop(self, conversation_id: str, reply: Reply) -> None:
+    async def ask_to_stop(self, conversation_id: str, reply: Reply) -> None:
         assert reply.ack
         # The channel's finish message comes first, and only the page can send it.
-        await self.composer.click_stop()
+        await self.composer.stop()
         if reply.stop_token:
             await self._rpc("stop", facts.STOP, [[conversation_id, reply.ack.message_id], [reply.stop_token]])
 
@@ -110,6 +111,18 @@ class GeminiDriver(Driver):
         named = [(name, _by_mode(models, name)) for name in facts.MODE_NUMBERS]
         listed = [*named, *((model.id, model) for model in models)]
         return [Mode(id=name, title=", ".join(dict.fromkeys(model.labels))) for name, model in listed if model]
+
+    async def rehearse_modes(self) -> None:
+        await self.mode_control.offered(await self.labels())
+
+    async def labels(self) -> dict[str, tuple[str, ...]]:
+        """The site gives them in the account's language."""
+        return {model.id: model.labels for model in await self.models()}
+
+    def path_of(self, conversation_id: str | None) -> str:
+        # The site moves a page whose account index is dead to another one.
+        index = re.match(rf"{re.escape(facts.ORIGIN)}/u/(\d+)", self.tab.page.url)
+        return urlsplit(self.site.url(conversation_id, int(index[1]) if index else 0)).path
 
     async def models(self) -> list[Model]:
         if self._models is None:

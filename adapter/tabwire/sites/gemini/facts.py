@@ -12,15 +12,16 @@ MODEL_HEADER = "x-goog-ext-525001261-jspb"
 RELISTEN_SECONDS = 5
 
 SELECTORS = {
-    "composer": 'rich-textarea .ql-editor, div[contenteditable="true"][role="textbox"]',
-    "send": 'button.send-button:not(.stop), button[aria-label="Send message"]',
-    "disabled": '[disabled], [aria-disabled="true"]',
-    "busy": 'button[aria-label*="Stop"], button.send-button.stop',
+    "composer": "rich-textarea .ql-editor",
+    "send": "input-area-v2 :is(button.send-button:not(.stop), .send-button:not(.stop) > button)",
+    "disabled": ".send-button-container.disabled",
+    "busy": "input-area-v2 :is(button.send-button.stop, .send-button.stop > button)",
     "message": "user-query",
-    "mode_button": '[data-test-id="bard-mode-menu-button"], button[aria-label="Open mode picker"]',
+    "mode_button": '[data-test-id="bard-mode-menu-button"]',
     "mode_item": '[role="menuitem"], [role="menuitemradio"]',
-    "upload_menu": 'button[aria-label="Open upload file menu"]',
-    "upload_item": ':is(button, [role="menuitem"]):has-text("Upload files")',
+    "upload_menu": "input-area-v2 :is(button.upload-card-button, simplified-input-menu .menu-button > button)",
+    "upload_item": '[data-test-id="local-images-files-uploader-button"]',
+    "consent": 'upload-image-disclaimer-dialog, [data-test-id="upload-image-agree-button"]',
 }
 
 READ, LIST, DELETE, STOP, STATUS, PROFILE = "hNvQHb", "MaZiqc", "GzXR5e", "NkpXw", "otAQ7b", "o30O0e"

@@ -9,7 +9,7 @@ from urllib.parse import parse_qsl, quote, urlencode
 
 from playwright.async_api import Response
 
-from tabwire.browser.composer import upload_refused
+from tabwire.browser.uploads import UploadProtocol, upload_refused
 from tabwire.browser.wire import Request
 from tabwire.contract.errors import Reason, Refusal, changed
 from tabwire.sites.gemini import facts
@@ -18,7 +18,7 @@ from tabwire.sites.gemini.driver import GeminiDriver, Model
 from tabwire.sites.gemini.fields import Array, Fields, Protobuf
 from tabwire.sites.gemini.rows import result_of, rows_in
 from tabwire.sites.model import Claim, Verdict
-from tabwire.sites.protocol import Outgoing, Route
+from tabwire.sites.protocol import ComposerRoute, Outgoing
 from tabwire.sites.reply import Reply
 from tabwire.sites.shapes import load, number_at, text_at
 
@@ -47,7 +47,7 @@ def harmless(request: Request) -> bool:
     return all(message.at(facts.END_OF_TURN) for _, message in _channel_messages(request))
 
 
-class PageRoute(Route[GeminiDriver]):
+class PageRoute(ComposerRoute[GeminiDriver]):
     def __init__(self, driver: GeminiDriver, outgoing: Outgoing) -> None:
         super().__init__(driver, outgoing)
         self._model: Model | None = None
@@ -56,15 +56,13 @@ class PageRoute(Route[GeminiDriver]):
         self._prompt: tuple[str, int] | None = None
         self._legacy = False
 
-    async def prepare(self) -> None:
-        composer, outgoing = self.driver.composer, self.outgoing
-        if outgoing.mode:
-            self._model = await self.driver.model(outgoing.mode)
-        if self._model or outgoing.uploads:
-            await composer.ready(self._model.labels if self._model else ())
-        for upload in outgoing.uploads:
-            await composer.attach(upload, _upload_accepted)
-        await composer.fill(outgoing.text)
+    async def choose_mode(self, mode: str) -> None:
+        self._model = await self.driver.model(mode)
+        labels = await self.driver.labels()
+        await self.driver.mode_control.choose(labels, self._model.id, insist=self.outgoing.insist == "mode")
+
+    def upload_protocol(self) -> UploadProtocol:
+        return UploadProtocol((facts.UPLOAD_HOST,), _upload_accepted)
 
     def judge(self, request: Request) -> Claim | Verdict:
         if _is_legacy(request):

@@ -1,0 +1,2 @@
+// Runs one step of an object that is kept in the page.
+(steps, { step, ...given }) => steps[step](given);

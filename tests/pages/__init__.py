@@ -1,0 +1,1 @@
+"""The sites' pages: real ones that people saved, other languages, and redesigns."""
