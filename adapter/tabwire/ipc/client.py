@@ -87,12 +87,13 @@ class _Patience:
 
     def __init__(self, home: str) -> None:
         self._home = home
-        self._since = time.monotonic()
+        self._since = 0.0
         self._said = False
 
     def wait(self) -> None:
         from tabwire.ipc.lock import holder
 
+        self._since = self._since or time.monotonic()
         waited = time.monotonic() - self._since
         if waited > _LEAVING_SECONDS:
             raise _unanswering(self._home)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import _winapi
+import ctypes
 import io
 import os
 import sys
@@ -61,6 +62,9 @@ class Pipe(io.RawIOBase):
 
     def makefile(self, mode: str) -> io.BufferedReader[Pipe]:
         return io.BufferedReader(self, _BUFFER_BYTES)
+
+    def disconnect(self) -> None:
+        ctypes.windll.kernel32.DisconnectNamedPipe(ctypes.c_void_p(self._handle))
 
     def close(self) -> None:
         if not self.closed:

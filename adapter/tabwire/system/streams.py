@@ -36,7 +36,12 @@ if sys.platform == "win32":
                 taken, waiting = waiting, instance(name)
                 loop._make_duplex_pipe_transport(taken, asyncio.StreamReaderProtocol(asyncio.StreamReader(), connected))
 
-        task = asyncio.create_task(accept(name_in(home), Channel(inherited)))
+        name = name_in(home)
+        task = asyncio.create_task(accept(name, instance(name)))
+        # It has served to keep its caller waiting. A virtual environment's launcher holds a copy of it too, so
+        # closing it would end no connection: the caller is sent away, and calls again.
+        with Channel(inherited) as first:
+            first.disconnect()
         try:
             yield
         finally:
