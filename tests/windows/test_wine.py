@@ -10,7 +10,7 @@ from harness.owner import owners_chrome
 from harness.standins import eventually
 from windows.install import as_windows
 
-pytestmark = [pytest.mark.xdist_group("wine"), pytest.mark.timeout(900)]
+pytestmark = [pytest.mark.browser, pytest.mark.xdist_group("wine"), pytest.mark.timeout(900)]
 
 
 def test_the_fast_tests_pass(windows):

@@ -10,7 +10,7 @@ from pathlib import Path
 from playwright.async_api import BrowserContext, BrowserType, CDPSession, Dialog, Error, Page, async_playwright
 
 from tabwire.browser.attached import Attached
-from tabwire.browser.desktop import Desktop, unavailable
+from tabwire.browser.desktop import Desktop, did_not_start, note_working, programs_for, unavailable
 from tabwire.browser.directory import wait_until_free
 from tabwire.browser.loss import Deadlines, TabLost
 from tabwire.browser.tab import Tab
@@ -83,6 +83,11 @@ class Chrome:
                     raise Refusal(Reason.TIMEOUT, "The browser did not open a tab in time.") from None
         raise TabLost
 
+    async def find_one_that_starts(self, profile: Profile) -> None:
+        """Only a start tells which of several browsers can run here."""
+        if len(programs_for(self.directory, profile)) > 1:
+            await self._started(profile.model_copy(update={"headless": True}))
+
     def restock(self) -> None:
         """Open a blank page for the next tab, now that no turn needs the processor."""
 
@@ -154,8 +159,8 @@ class Chrome:
             raise unavailable("Playwright's driver did not start. Try again, or reinstall playwright.") from None
         try:
             context = await (self._attach if profile.cdp_url else self._launch)(chromium, profile)
-        except Error as error:
-            raise unavailable(_why_not(error, profile)) from None
+        except Error:
+            raise unavailable(_why_not(profile)) from None
         context.on("close", self._gone)
         # Without a listener, Playwright dismisses every dialog, the owner's too.
         context.on("dialog", self._dismiss_if_ours)
@@ -167,15 +172,8 @@ class Chrome:
         # `tabwire smoke --headed` shows even a headless profile's browser.
         headless = headless and not self.environment.get("TABWIRE_HEADED")
         await wait_until_free(self.directory)
-        context = await chromium.launch_persistent_context(
-            self.directory,
-            executable_path=desktop.executable,
-            ignore_default_args=True,
-            args=[*_FOR_TURNS, *desktop.arguments(self.directory, profile, headless=headless), "about:blank"],
-            env={**self.environment},
-            no_viewport=True,
-            timeout=profile.page_seconds * 1000,
-        )
+        arguments = [*_FOR_TURNS, *desktop.arguments(self.directory, profile, headless=headless), "about:blank"]
+        context = await self._first_that_starts(chromium, profile, arguments)
         self._running.push_async_callback(context.close)
         assert context.browser
         self._cdp = await context.browser.new_browser_cdp_session()
@@ -183,6 +181,27 @@ class Chrome:
         # A visible Chrome quits with its last tab, and brings a new one to the front, so there the first stays blank.
         self._headless, self._spare = headless, context.pages[0] if headless and context.pages else None
         return context
+
+    async def _first_that_starts(self, chromium: BrowserType, profile: Profile, arguments: list[str]) -> BrowserContext:
+        refusals: list[Refusal] = []
+        for program in programs_for(self.directory, profile):
+            try:
+                context = await chromium.launch_persistent_context(
+                    self.directory,
+                    executable_path=program,
+                    ignore_default_args=True,
+                    args=arguments,
+                    env={**self.environment},
+                    no_viewport=True,
+                    timeout=profile.page_seconds * 1000,
+                )
+            except Error as error:
+                refusals.append(did_not_start(program, re.findall(r"\[err\] (.+)", error.message)))
+                continue
+            if refusals:
+                note_working(self.directory, program)
+            return context
+        raise refusals[0]
 
     async def _attach(self, chromium: BrowserType, profile: Profile) -> BrowserContext:
         assert profile.cdp_url
@@ -223,10 +242,7 @@ class Chrome:
                 await dialog.dismiss()
 
 
-def _why_not(error: Error, profile: Profile) -> str:
+def _why_not(profile: Profile) -> str:
     if profile.cdp_url:
         return f"No browser answers at the cdp_url of profile '{profile.name}'. Start it, or remove that key."
-    said = re.findall(r"\[err\] (?:\[[^\]]*\] ?)?(.+)", error.message)
-    telling = [line for line in said if re.search(r"sandbox|display|X server|shared librar", line, re.IGNORECASE)]
-    cause = (telling or said or ["it gave no reason"])[0][:200]
-    return f"Chrome did not start: {cause}. Check 'executable', 'headless' and 'browser_args' in the profile."
+    return "Chrome ended as it started. Try again."

@@ -2,53 +2,71 @@
 
 import json
 import os
+import re
 import shutil
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from tabwire.contract.errors import Reason, Refusal
 from tabwire.contract.profile import Profile
+from tabwire.system.browsers import ARGUMENTS, install_command, installed_browsers, is_snap
 
-DESKTOP_VARIABLES = (
-    "DISPLAY",
-    "WAYLAND_DISPLAY",
-    "XAUTHORITY",
-    "DBUS_SESSION_BUS_ADDRESS",
-    "XDG_CURRENT_DESKTOP",
-)
-_PROGRAMS = (
-    *("google-chrome", "google-chrome-stable", "chromium", "chromium-browser"),
-    *("microsoft-edge", "microsoft-edge-stable", "/opt/google/chrome/chrome"),
-    *(f"/Applications/{app}.app/Contents/MacOS/{app}" for app in ("Google Chrome", "Chromium", "Microsoft Edge")),
-)
-_PLAYWRIGHT_CACHES = ("~/.cache/ms-playwright", "~/Library/Caches/ms-playwright")
-_PLAYWRIGHT_BUILDS = ("chromium-*/chrome-linux*/chrome", "chromium-*/chrome-mac*/*.app/Contents/MacOS/*")
+DISPLAY_VARIABLES = ("DISPLAY", "WAYLAND_DISPLAY", "XAUTHORITY")
+DESKTOP_VARIABLES = (*DISPLAY_VARIABLES, "DBUS_SESSION_BUS_ADDRESS", "XDG_CURRENT_DESKTOP")
 _LINUX = sys.platform == "linux"
+_LOGIN_FILE = "tabwire-login.json"
+_WORKING_FILE = "tabwire-browser"
 
 
 def find_chrome(chosen: str | None = None) -> str:
-    chosen = chosen or os.environ.get("TABWIRE_CHROME")
-    if chosen:
-        if found := shutil.which(os.path.expanduser(chosen)):
-            return found
+    return _found(chosen)[0]
+
+
+def programs_for(directory: Path, profile: Profile) -> list[str]:
+    """The browsers to try, in order. There is only one if the owner has chosen it, or has signed in with it."""
+    login = Desktop.recorded(directory)
+    # Chrome writes this file. Without it, the sign-in's browser never started.
+    signed_in_with = login.executable if login and (directory / "Local State").exists() else ""
+    found = _found(profile.executable or (signed_in_with if os.path.exists(signed_in_with) else None))
+    working = (directory / _WORKING_FILE).read_text("utf-8") if (directory / _WORKING_FILE).exists() else None
+    return sorted(found, key=lambda program: program != working)
+
+
+def note_working(directory: Path, program: str) -> None:
+    (directory / _WORKING_FILE).write_text(program, "utf-8")
+
+
+def _found(chosen: str | None) -> list[str]:
+    if chosen := chosen or os.environ.get("TABWIRE_CHROME"):
+        if program := shutil.which(os.path.expanduser(chosen)):
+            return [program]
         raise unavailable(f"The browser '{chosen}' is not a program. Correct 'executable' or TABWIRE_CHROME.")
-    for program in _PROGRAMS:
-        if found := shutil.which(program):
-            return found
-    for cache in filter(None, (os.environ.get("PLAYWRIGHT_BROWSERS_PATH"), *_PLAYWRIGHT_CACHES)):
-        for pattern in _PLAYWRIGHT_BUILDS:
-            if builds := sorted(Path(cache).expanduser().glob(pattern)):
-                return str(builds[-1])
+    if programs := installed_browsers():
+        return programs
     raise unavailable(
-        "No Chrome, Chromium or Edge was found. Install one (on Debian: sudo apt-get install chromium), "
-        "or set 'executable' in the profile."
+        f"No Chrome, Chromium or Edge was found. Set 'executable' in the profile, or run: {install_command()}"
     )
 
 
 def unavailable(message: str) -> Refusal:
     return Refusal(Reason.BROWSER_UNAVAILABLE, message)
+
+
+def did_not_start(program: str, said: Sequence[str]) -> Refusal:
+    """`said` is the browser's standard error. Its words only choose the line to quote."""
+    lines = [text for line in said if (text := re.sub(r"^\[[^\]]*\] ?", "", line).strip())]
+    telling = [line for line in lines if re.search(r"sandbox|display|X server|shared librar|denied", line, re.I)]
+    cause = (telling or lines or ["it gave no reason"])[0][:200].rstrip(".")
+    advice = (
+        "It is a snap, which can use only a TABWIRE_HOME that is in your home and not hidden"
+        if is_snap(program)
+        else "Check 'executable', 'headless' and 'browser_args' in the profile"
+    )
+    return unavailable(
+        f"Chrome did not start ({program}): {cause}. {advice}. For a browser that works here, run: {install_command()}"
+    )
 
 
 @dataclass(frozen=True)
@@ -69,32 +87,29 @@ class Desktop:
 
     @classmethod
     def for_turns(cls, directory: Path, profile: Profile, environment: Mapping[str, str]) -> "Desktop":
-        login = cls.recorded(directory)
-        remembered = login.executable if login and os.path.exists(login.executable) else None
-        present = cls.here(find_chrome(profile.executable or remembered), environment)
-        if login is None:
+        present = cls.here(programs_for(directory, profile)[0], environment)
+        if not (login := cls.recorded(directory)):
             return present
-        for lacking, what in (
-            (login.keyring and not present.keyring, "keyring that protects its cookies"),
-            (
-                login.display and not present.display and not profile.headless,
-                "display that it was signed in on",
-            ),
-        ):
-            if lacking:
-                raise unavailable(
-                    f"The daemon cannot reach the browser's {what}, as happens under cron or SSH. The login is "
-                    "intact. From the desktop session, run: tabwire stop, and then your command again."
-                )
-        return cls(present.executable, present.display, login.keyring)
+        if login.display and not present.display and not profile.headless:
+            raise _out_of_reach("display that it was signed in on")
+        return present._with_keyring_of(login)
+
+    @classmethod
+    def for_sign_in(cls, directory: Path, profile: Profile, environment: Mapping[str, str]) -> "Desktop":
+        present = cls.here(programs_for(directory, profile)[0], environment)
+        if earlier := cls.recorded(directory):
+            # The other sites' cookies in this directory decrypt only as they were encrypted.
+            return present._with_keyring_of(earlier)
+        # An SSH session has a bus too, but after a reboot nobody is there to unlock a keyring.
+        return cls(present.executable, present.display, present.keyring and present.display)
 
     @classmethod
     def recorded(cls, directory: Path) -> "Desktop | None":
-        path = directory / "tabwire-login.json"
+        path = directory / _LOGIN_FILE
         return cls(**json.loads(path.read_bytes())) if path.exists() else None
 
     def record(self, directory: Path) -> None:
-        (directory / "tabwire-login.json").write_text(json.dumps(vars(self)), encoding="utf-8")
+        (directory / _LOGIN_FILE).write_text(json.dumps(vars(self)), encoding="utf-8")
 
     def arguments(self, directory: Path, profile: Profile, *, headless: bool) -> list[str]:
         """Not Playwright's list, which turns the sandbox off and swaps the keychain."""
@@ -105,6 +120,18 @@ class Desktop:
             "--hide-crash-restore-bubble",
             *([] if self.keyring else ["--password-store=basic"]),
             *(["--headless", "--window-size=1280,900"] if headless else []),
-            *(["--no-sandbox"] if os.geteuid() == 0 else []),
+            *ARGUMENTS,
             *profile.browser_args,
         ]
+
+    def _with_keyring_of(self, login: "Desktop") -> "Desktop":
+        if login.keyring and not self.keyring:
+            raise _out_of_reach("keyring that protects its cookies")
+        return Desktop(self.executable, self.display, login.keyring)
+
+
+def _out_of_reach(what: str) -> Refusal:
+    return unavailable(
+        f"The daemon cannot reach the browser's {what}, as happens under cron or SSH. The login is "
+        "intact. From the desktop session, run: tabwire stop, and then your command again."
+    )

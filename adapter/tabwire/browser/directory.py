@@ -1,30 +1,21 @@
 """Two Chromes cannot share a data directory: find out who has ours."""
 
 import asyncio
-import os
 from contextlib import suppress
 from pathlib import Path
 
 import psutil
 
 from tabwire.browser.desktop import unavailable
+from tabwire.system.processes import chrome_using, kill_tree
 
 _EXIT_SECONDS = 3
 
 
-def _holder(directory: Path) -> psutil.Process | None:
-    with suppress(OSError, ValueError, psutil.Error):
-        process = psutil.Process(int(os.readlink(directory / "SingletonLock").rpartition("-")[2]))
-        # After a reboot the lock can name an unrelated process.
-        if f"--user-data-dir={directory}" in " ".join(process.cmdline()):
-            return process
-    return None
-
-
 async def wait_until_free(directory: Path) -> None:
     """Outwait or end a Chrome that a dead daemon left behind. One that a person runs is never touched."""
-    for end in (None, psutil.Process.terminate, psutil.Process.kill):
-        if not (holder := _holder(directory)):
+    for end in (None, psutil.Process.terminate, kill_tree):
+        if not (holder := chrome_using(directory)):
             return
         with suppress(psutil.Error):
             # A process that is exiting has no command line.
@@ -37,5 +28,5 @@ async def wait_until_free(directory: Path) -> None:
         # It is not our child, so there is no exit to wait on.
         with suppress(TimeoutError):
             async with asyncio.timeout(_EXIT_SECONDS):
-                while _holder(directory):
+                while chrome_using(directory):
                     await asyncio.sleep(0.03)

@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
 
-from tabwire.browser.desktop import DESKTOP_VARIABLES, Desktop, find_chrome, unavailable
+from tabwire.browser.desktop import DESKTOP_VARIABLES, Desktop
 from tabwire.browser.directory import wait_until_free
 from tabwire.contract.errors import Refusal
 from tabwire.contract.profile import Profile
@@ -25,7 +25,8 @@ class Logins:
     async def browser_lent(self, profile: Profile, environment: Mapping[str, str]) -> AsyncIterator[list[str]]:
         """Yields the command for an ordinary Chrome, with no debugging channel: Google refuses sign-in otherwise.
 
-        `environment` is that of the person's terminal. The command is empty for a browser that they run themselves.
+        `environment` is that of the person's terminal; without a display in it, they bring a virtual one. The
+        command is empty for a browser that they run themselves.
         """
         account = await self._accounts.of(profile)
         chrome = account.chrome
@@ -33,16 +34,8 @@ class Logins:
             yield []
             return
         chrome.require_not_lent()
-        before = Desktop.recorded(chrome.directory)
-        desktop = Desktop.here(find_chrome(profile.executable or (before.executable if before else None)), environment)
-        if not desktop.display and not profile.headless:
-            raise unavailable(
-                "There is no display to sign in on. Run this on a desktop, or use cdp_url in the profile."
-            )
-        if before:
-            # The other sites' cookies in this directory decrypt only as they were encrypted.
-            Desktop.for_turns(chrome.directory, profile, environment)
-            desktop = Desktop(desktop.executable, desktop.display, before.keyring)
+        await chrome.find_one_that_starts(profile)
+        desktop = Desktop.for_sign_in(chrome.directory, profile, environment)
         sharing = [other for other in self._accounts if other.chrome is chrome]
         try:
             for other in sharing:
@@ -56,7 +49,7 @@ class Logins:
             desktop.record(chrome.directory)
             chrome.environment = {k: v for k, v in chrome.environment.items() if k not in DESKTOP_VARIABLES}
             chrome.environment |= {k: v for k, v in environment.items() if k in DESKTOP_VARIABLES}
-            arguments = desktop.arguments(chrome.directory, profile, headless=not desktop.display)
+            arguments = desktop.arguments(chrome.directory, profile, headless=False)
             yield [desktop.executable, *arguments, account.site.url(None, profile.account_index)]
         finally:
             chrome.lent = False

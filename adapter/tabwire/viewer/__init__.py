@@ -1,0 +1,1 @@
+"""The web page through which a person uses a browser on a machine with no display."""
