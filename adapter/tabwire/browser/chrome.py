@@ -1,6 +1,7 @@
 """A running browser: one that we launch on our own directory, or the owner's, attached by `cdp_url`."""
 
 import asyncio
+import math
 import os
 import re
 from collections.abc import Sequence
@@ -14,6 +15,7 @@ from tabwire.browser.desktop import Desktop, did_not_start, note_working, progra
 from tabwire.browser.directory import wait_until_free
 from tabwire.browser.loss import Deadlines, TabLost
 from tabwire.browser.tab import Tab
+from tabwire.browser.traces import Traces
 from tabwire.browser.wire import Wire
 from tabwire.browser.workers import stop_workers_sending
 from tabwire.contract.errors import Reason, Refusal
@@ -39,8 +41,9 @@ _SPARE_SECONDS = 2
 class Chrome:
     """Started when a tab is needed, and again after it has gone."""
 
-    def __init__(self, directory: Path, send_urls: Sequence[str]) -> None:
+    def __init__(self, directory: Path, send_urls: Sequence[str], traces: Traces) -> None:
         self.directory = directory
+        self.traces = traces
         self.environment: dict[str, str] = dict(os.environ)
         self.lent = False
         self._send_urls = send_urls
@@ -56,6 +59,12 @@ class Chrome:
         self._openings = Deadlines()
         self._running = AsyncExitStack()
         self._lock = asyncio.Lock()
+
+    @property
+    def idle_seconds(self) -> float:
+        """Since anything was last done in it."""
+        uses = [self._openings, *(tab.deadlines for tab in self._tabs.values())]
+        return 0 if self._lock.locked() else min(use.idle_seconds for use in uses) if self._context else math.inf
 
     def require_not_lent(self) -> None:
         if self.lent:
@@ -227,6 +236,7 @@ class Chrome:
                 await self._running.aclose()
         for tab in tabs:
             tab.lose()
+        await asyncio.to_thread(self.traces.erase_if_marked)
 
     def _forget(self, tab: Tab) -> None:
         self._tabs.pop(tab.target_id, None)

@@ -115,6 +115,8 @@ class Desktop:
         """Not Playwright's list, which turns the sandbox off and swaps the keychain."""
         return [
             f"--user-data-dir={directory}",
+            # Otherwise some systems keep the cache outside the directory, where a delete would miss it.
+            f"--disk-cache-dir={directory}",
             "--no-first-run",
             "--no-default-browser-check",
             "--hide-crash-restore-bubble",

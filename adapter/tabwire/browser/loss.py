@@ -1,6 +1,7 @@
 """A tab is lost when it closes or crashes, or when Chrome or Playwright's driver goes."""
 
 import asyncio
+import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
@@ -17,6 +18,11 @@ class Deadlines:
 
     def __init__(self) -> None:
         self._limits: set[asyncio.Timeout] = set()
+        self._last_ended = time.monotonic()
+
+    @property
+    def idle_seconds(self) -> float:
+        return 0 if self._limits else time.monotonic() - self._last_ended
 
     @asynccontextmanager
     async def within(self, seconds: float) -> AsyncIterator[None]:
@@ -26,6 +32,7 @@ class Deadlines:
                 yield
             finally:
                 self._limits.discard(limit)
+                self._last_ended = time.monotonic()
 
     def expire(self) -> None:
         for limit in self._limits:

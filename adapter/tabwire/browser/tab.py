@@ -40,7 +40,7 @@ class Tab:
         self.when_lost: Callable[[], None] | None = None
         self._browser = browser
         self._seconds = seconds
-        self._deadlines = Deadlines()
+        self.deadlines = Deadlines()
         # By the expression that made them, the objects that are kept in the current document.
         self._kept: dict[str, str] = {}
         page.on("domcontentloaded", lambda _: self._kept.clear())
@@ -54,7 +54,7 @@ class Tab:
             raise TabLost
         self.wire.last_failure = None
         try:
-            async with self._deadlines.within(seconds or self._seconds):
+            async with self.deadlines.within(seconds or self._seconds):
                 yield self.page
         except Refusal:
             raise
@@ -113,7 +113,7 @@ class Tab:
     async def download(self, url: str, limit: int) -> tuple[str, bytes]:
         """The content type and bytes of `url`, fetched with the browser's cookies and free of CORS."""
         cdp = self.wire.cdp
-        options = {"disableCache": False, "includeCredentials": True}
+        options = {"disableCache": True, "includeCredentials": True}
         async with self.acting():
             loaded = await cdp.send(
                 "Network.loadNetworkResource", {"frameId": self.target_id, "url": url, "options": options}
@@ -150,7 +150,7 @@ class Tab:
         return False
 
     def lose(self) -> None:
-        self._deadlines.expire()
+        self.deadlines.expire()
         self.lost = True
         if self.when_lost:
             self.when_lost()

@@ -116,12 +116,13 @@ class Background:
             stopping = any(turn.run.session_ref == binding.session_ref and turn.cancelled for turn in turns)
             if (binding.retry_at or 0) <= now and not stopping:
                 await self._remote.attempt(binding, lambda event: None, asked=False)
+                self._erasing.wake()
         next_delete = await self._store.bindings.next_delete_at()
         self._deletes_pending = next_delete is not None
         return min([math.inf if next_delete is None else next_delete, *(due for _, due in self._lost.values())])
 
     async def _erase(self) -> float:
-        return math.inf if await self._eraser.erase() else 0
+        return math.inf if all([await self._eraser.erase(), await self._eraser.erase_in_browsers()]) else 0
 
     async def _tidy(self) -> float:
         now = time.time()

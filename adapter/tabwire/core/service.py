@@ -131,6 +131,10 @@ class Core:
         (await self._accounts.of(profile)).tabs.load(profile, binding.remote_conversation_id if binding else None)
         return results.Result()
 
+    def erase_traces(self, account: Account) -> None:
+        account.chrome.traces.mark()
+        self._background.after_a_delete()
+
     async def status(self) -> results.DaemonStatus:
         pending: Counter[str | None] = Counter()
         for binding in await self._store.bindings.pending_deletes():

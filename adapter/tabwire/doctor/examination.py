@@ -5,13 +5,14 @@ import re
 import subprocess
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack, suppress
+from datetime import datetime
 
 from tabwire.browser.desktop import Desktop, unavailable
 from tabwire.contract.errors import Reason, Refusal, changed
 from tabwire.contract.profile import Profile
 from tabwire.core.service import Account, Core, SiteTab, require_account, short_name
 from tabwire.doctor.bundle import Findings
-from tabwire.doctor.checks import Check, Verdict, failed, ok, skipped
+from tabwire.doctor.checks import Check, Verdict, failed, ok, skipped, warning
 from tabwire.doctor.controls import REHEARSAL, ControlChecks, composer_outline
 from tabwire.doctor.fixes import Fixes
 from tabwire.sites.protocol import Outgoing
@@ -43,7 +44,7 @@ class Examination:
                     await self._site()
                 except Refusal as refusal:
                     self._note(self._fixes.of("page", refusal))
-        self._sending()
+        await self._sending()
         await self._deletes()
         self._last_turn()
         if response := self._account.last_failed_response:
@@ -131,13 +132,23 @@ class Examination:
             return self._note(ok(title, "A turn gets as far as sending."))
         return self._note(skipped(title, "The site has refused it, so it is set aside for a week."))
 
-    def _sending(self) -> None:
+    async def _sending(self) -> None:
         try:
             self._account.require_able_to_send()
         except Refusal as refusal:
             self._note(self._fixes.of("account", refusal))
         else:
-            self._note(ok("account", "It is neither paused nor resting."))
+            self._note(await self._budget())
+
+    async def _budget(self) -> Check:
+        [row] = [row for row in (await self._core.status()).accounts if row.profile == short_name(self._profile.name)]
+        if row.sends_left == 0 and row.next_send_at:
+            at = datetime.fromisoformat(row.next_send_at).astimezone()
+            return warning(
+                "account", f"No send is left in this hour. The next can go at {at:%H:%M:%S}.", "Wait until then."
+            )
+        left = "" if row.sends_left is None else f" Sends left in this hour: {row.sends_left}."
+        return ok("account", f"It is neither paused nor resting.{left}")
 
     async def _deletes(self) -> None:
         name = short_name(self._profile.name)
@@ -162,6 +173,9 @@ class Examination:
     async def _open(self, conversation_id: str | None) -> SiteTab:
         seat = await self._account.tabs.open(self._profile, conversation_id)
         self._tabs.push_async_callback(seat.tab.close)
+        if conversation_id:
+            # It may be one that the owner made by hand.
+            self._tabs.callback(self._core.erase_traces, self._account)
         return seat
 
     async def _check(self, name: str, detail: Awaitable[str]) -> bool:

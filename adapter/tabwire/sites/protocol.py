@@ -230,3 +230,5 @@ class Site:
     rest_seconds: float
     # What a conversation's id has in front that its URL lacks.
     id_prefix: str = ""
+    # Those whose pages are known to keep chats in IndexedDB.
+    hosts_that_store_chats: tuple[str, ...] = ()

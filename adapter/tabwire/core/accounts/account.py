@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from tabwire.browser.chrome import Chrome
+from tabwire.browser.traces import Traces, marked_in
 from tabwire.contract.errors import Reason, Refusal
 from tabwire.contract.profile import Profile
 from tabwire.core.accounts.calls import read_conversation
@@ -128,19 +129,24 @@ class Accounts:
     def __iter__(self) -> Iterator[Account]:
         return iter(list(self._accounts.values()))
 
-    def chrome(self, profile: Profile) -> Chrome:
-        key = profile.browser_key
+    def browser(self, key: str) -> Chrome:
         if key not in self._browsers:
-            send_urls = [url for site in SITES.values() for url in site.gated_urls]
-            self._browsers[key] = Chrome(self._directory / key, send_urls)
+            directory, sites = self._directory / key, SITES.values()
+            traces = Traces(directory, [host for site in sites for host in site.hosts_that_store_chats])
+            self._browsers[key] = Chrome(directory, [url for site in sites for url in site.gated_urls], traces)
         return self._browsers[key]
+
+    def browsers_with_traces(self) -> list[Chrome]:
+        return list(map(self.browser, marked_in(self._directory)))
 
     async def of(self, profile: Profile) -> Account:
         key = profile.account_key
         if key not in self._accounts:
             state = await self._store.account(key)
             releases = await self._store.runs.release_times(key, time.time() - HOUR)
-            account = Account(key, SITES[profile.provider], self.chrome(profile), self._store, state, releases)
+            account = Account(
+                key, SITES[profile.provider], self.browser(profile.browser_key), self._store, state, releases
+            )
             self._accounts.setdefault(key, account)
         return self._accounts[key]
 

@@ -9,6 +9,9 @@ from tabwire.core.turn.running import RunningTurns
 from tabwire.store.rows import RunRow, SessionRow
 from tabwire.store.store import Store
 
+# More deletes, or a message, often follow a delete. They should not each have to start the browser.
+_IDLE_SECONDS = 5
+
 
 class Eraser:
     def __init__(self, store: Store, accounts: Accounts, running: RunningTurns, files: TurnFiles) -> None:
@@ -23,6 +26,8 @@ class Eraser:
         async with self._one_at_a_time:
             if not (pending := await self._store.erasures.pending()):
                 return True
+            for account_key in {erasure.account_key for erasure in pending}:
+                self._accounts.browser(account_key.partition("/")[0]).traces.mark()
             # A turn that is still ending may yet keep its files.
             ended = [erasure for erasure in pending if erasure.run not in self._running]
             runs: defaultdict[SessionRow, set[RunRow]] = defaultdict(set)
@@ -35,3 +40,11 @@ class Eraser:
                 return False
             await self._store.erasures.done(ended)
             return len(ended) == len(pending)
+
+    async def erase_in_browsers(self) -> bool:
+        """A browser is closed for that, once nothing uses it. False if one is still to do."""
+        for chrome in self._accounts.browsers_with_traces():
+            sending = any(turn.account.chrome is chrome and turn.run.evidence for turn in self._running.values())
+            if not (sending or chrome.lent) and chrome.idle_seconds >= _IDLE_SECONDS:
+                await chrome.close()
+        return not self._accounts.browsers_with_traces()

@@ -89,7 +89,11 @@ class RemoteDeletes:
         if (wait := account.last_delete + profile.delete_interval_seconds - time.time()) > 0:
             emit(Waiting(reason="pacing", seconds=round(wait, 1)))
             await asyncio.sleep(wait)
-        await account.tabs.call(profile, delete)
+        try:
+            await account.tabs.call(profile, delete)
+        finally:
+            # The page that this has loaded may have listed the chat.
+            account.chrome.traces.mark()
         account.tabs.pool.drop_key(name)
 
 

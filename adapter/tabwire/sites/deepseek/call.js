@@ -6,6 +6,7 @@ async ({ path, headers, body, tapped }) => {
     method: body ? "POST" : "GET",
     headers: { ...headers, authorization: `Bearer ${token}`, ...(body && { "content-type": "application/json" }) },
     body,
+    cache: "no-store",
   });
   if (tapped) {
     response.body.pipeTo(new WritableStream()).catch(() => {});

@@ -11,6 +11,7 @@ DEEPSEEK = Site(
     provider="deepseek-web",
     url=lambda conversation, _: f"{facts.ORIGIN}/a/chat/s/{conversation}" if conversation else f"{facts.ORIGIN}/",
     conversation_id_pattern=r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}",
+    hosts_that_store_chats=("chat.deepseek.com",),
     gated_urls=[f"{facts.ORIGIN}{path}*" for path in (facts.COMPLETION, *facts.RESUMING, *facts.REWRITING)],
     harmless=lambda request: False,
     selectors=facts.SELECTORS,

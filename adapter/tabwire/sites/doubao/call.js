@@ -29,7 +29,13 @@ async ({ path, headers, body, constants, learned, ms, completion, waitOnly }) =>
   }
   for (const [key, value] of Object.entries(current)) if (value) query.set(key, value);
 
-  const sent = fetch(`${path}?${query}`, { method: body ? "POST" : "GET", headers, body, credentials: "include" });
+  const sent = fetch(`${path}?${query}`, {
+    method: body ? "POST" : "GET",
+    headers,
+    body,
+    credentials: "include",
+    cache: completion ? "default" : "no-store",
+  });
   if (completion) {
     // The tap reads the answer; the page only has to keep the stream flowing.
     sent.then((response) => response.body.pipeTo(new WritableStream())).catch(() => {});
