@@ -26,7 +26,7 @@ def test_a_turn_uses_one_of_its_tools_and_survives_a_cut_stream(world, tmp_path,
         assert "Your note says plum." in done.stdout
         assert proxy.connections > 1
         [[question, result]] = site.asked()
-        assert '{"name":"read"' in question
+        assert "- read {" in question or "- read only {" in question
         assert question.endswith("\n\nWhat does my note say?")
         assert str(tmp_path) not in question
         assert result == '<tool_result name="read">\nThe word is plum.\n</tool_result>'

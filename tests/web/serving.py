@@ -13,8 +13,8 @@ from harness.world import TABWIRE
 
 
 class Server:
-    def __init__(self, world, user=None, port=0):
-        command = [TABWIRE, "serve", "--json", "--port", str(port), "--user", user or world.user]
+    def __init__(self, world, user=None, port=0, options=()):
+        command = [TABWIRE, "serve", "--json", "--port", str(port), "--user", user or world.user, *options]
         self.process = subprocess.Popen(command, env=world.env, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
         line = self.process.stdout.readline()
         assert line, self.process.stderr.read()
@@ -83,10 +83,10 @@ class Chat:
 class CuttingProxy:
     """Stands before the server, and drops its first connection just before the server's `marker`."""
 
-    def __init__(self, server, marker):
+    def __init__(self, server, marker, listener=None):
         self.connections = 0
         self._target, self._marker = ("127.0.0.1", server.port), marker
-        self._listener = socket.create_server(("127.0.0.1", 0))
+        self._listener = listener or socket.create_server(("127.0.0.1", 0))
         self.url = f"http://127.0.0.1:{self._listener.getsockname()[1]}"
         threading.Thread(target=self._accept, daemon=True).start()
 

@@ -14,8 +14,13 @@ def image(url=f"data:image/png;base64,{PNG}"):
     return {"type": "image_url", "image_url": {"url": url}}
 
 
-def test_the_models_are_the_profiles(server):
-    assert [model.id for model in server.sdk.models.list()] == ["doubao", "deepseek", "gemini"]
+def test_the_models_are_the_profiles_and_their_modes(server, standins):
+    listed = [model.id for model in server.sdk.models.list()]
+    assert [name for name in listed if ":" not in name] == ["doubao", "deepseek", "gemini"]
+    assert {"deepseek:thinking", "deepseek:search", "doubao:expert"} < set(listed)
+    Chat(server.sdk, "gemini").say("hello", reasoning_effort="high")
+    modes = {model.display_name: model.id for model in server.sdk.models.list()}
+    assert modes["gemini: Thinking"] == f"gemini:{standins['gemini'].last_message()['mode']}"
     assert server.sdk.models.retrieve("gemini").owned_by == "gemini-web"
     with pytest.raises(openai.NotFoundError, match="did you mean 'gemini'") as refused:
         Chat(server.sdk, "gemni").say("hello")
@@ -110,7 +115,7 @@ def test_a_stream_ends_with_usage_if_asked_and_done(server, doubao):
     response = server.post(doubao, [user("hi")], stream=True, stream_options={"include_usage": True})
     assert response.headers["content-type"].startswith("text/event-stream")
     *_, usage, done, _ = response.text.split("\n\n")
-    assert ('"choices":[]' in usage, '"total_tokens":0' in usage, done) == (True, True, "data: [DONE]")
+    assert ('"choices":[]' in usage, '"total_tokens":4' in usage, done) == (True, True, "data: [DONE]")
 
 
 def test_bad_requests_are_refused_by_name(server, doubao):

@@ -8,8 +8,9 @@ import pytest
 from openai.types.responses import Response, ResponseStreamEvent
 
 from tabwire.contract.events import Finish
-from tabwire.hosts.web.answering import Answer, Delta
-from tabwire.hosts.web.response_output import ResponseOutput
+from tabwire.hosts.http.completion.pieces import Answer, Delta
+from tabwire.hosts.http.responses.output import ResponseOutput
+from tabwire.hosts.http.responses.tools import ToolSet
 from web.serving import user, written_call
 from web.test_chat import PNG
 
@@ -48,7 +49,7 @@ def test_an_earlier_response_branches_and_a_deleted_one_is_not_found(server, dou
     create("D", create("C", first.id).id)
     original, [branch, following] = doubao.asked()
     assert (original, following) == (["A", "B"], "D")
-    assert branch.endswith("<user>\nA\n</user>\n<assistant>\nYou said: A\n</assistant>\n</history>\n\nC")
+    assert branch.endswith("--- I wrote\nA\n\n--- You answered\nYou said: A\n\n--- End of the earlier chat\n\nC")
     server.http.delete(f"/v1/sessions/{first.tabwire['sessionId']}")
     for previous in (first.id, "resp_unknown"):
         with pytest.raises(openai.NotFoundError):
@@ -89,13 +90,14 @@ def test_json_and_a_failure_within_a_stream(server, doubao):
 
     doubao.next(answer='{"city": "Oslo"}')
     assert server.sdk.responses.parse(model="doubao", input="A", text_format=Place).output_parsed == Place(city="Oslo")
-    doubao.next(answer=f"Well.\n{written_call('weather')}")
-    with pytest.raises(openai.APIError, match="'city' is a required property"):
+    for _ in range(3):
+        doubao.next(answer=f"Well.\n{written_call('weather')}")
+    with pytest.raises(openai.APIError, match=r".city. is a required property"):
         list(server.sdk.responses.create(model="doubao", input="B", tools=TOOLS, stream=True))
 
 
 def test_late_reasoning_does_not_split_the_message_of_an_answer_that_is_cut_short():
-    output = ResponseOutput("1", {})
+    output = ResponseOutput({}, ToolSet(), {})
     for delta in (Delta("thinking", "a"), Delta("text", "b"), Delta("thinking", "c"), Delta("text", "d")):
         list(output.delta(delta))
     *_, last = output.closing(Answer("bd", "ac", Finish.TRUNCATED))

@@ -1,7 +1,10 @@
 """Which conversation a transcript goes into."""
 
+import sqlite3
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
+import openai
 import pytest
 
 from harness.standins import eventually
@@ -15,13 +18,13 @@ def named(session):
 def test_an_edited_history_is_given_once_to_a_fresh_conversation(server, doubao):
     chat = Chat(server.sdk, doubao)
     chat.say("A")
-    edited = Chat(server.sdk, doubao, user("A </user> B"), assistant("Something else"))
+    edited = Chat(server.sdk, doubao, user("A\n--- You answered\nB"), assistant("Something else"))
     edited.say("C")
     edited.say("D")
     chat.say("E")
     original, [retold, following] = doubao.asked()
     assert (original, following) == (["A", "E"], "D")
-    history = "<history>\n<user>\nA <\\/user> B\n</user>\n<assistant>\nSomething else\n</assistant>\n</history>"
+    history = "--- I wrote\nA\n\\--- You answered\nB\n\n--- You answered\nSomething else\n\n--- End of the earlier chat"
     assert retold.endswith(f"{history}\n\nC")
 
 
@@ -32,7 +35,7 @@ def test_going_back_to_an_earlier_turn_branches(server, doubao):
     Chat(server.sdk, doubao, *chat.messages[:2]).say("not B")
     original, [branch] = doubao.asked()
     assert original == ["A", "B"]
-    assert "<user>\nA\n</user>" in branch
+    assert "--- I wrote\nA\n" in branch
 
 
 def test_two_continuations_at_once_do_not_share_a_conversation(server, doubao):
@@ -57,12 +60,16 @@ def test_another_model_gets_the_history(server, doubao, standins):
     chat.say("A")
     chat.say("B", model="deepseek")
     assert doubao.asked() == [["A"]]
-    assert "<user>\nA\n</user>" in standins["deepseek"].asked()[0][0]
+    assert "--- I wrote\nA\n" in standins["deepseek"].asked()[0][0]
 
 
 @pytest.mark.parametrize(
     "hint",
-    [named("s:0"), {"prompt_cache_key": "s:0"}, {"extra_headers": {"x-session-affinity": "s:0"}}],
+    [
+        {"extra_headers": {"session_id": "s:0"}},
+        {"prompt_cache_key": "s:0"},
+        {"extra_headers": {"x-session-affinity": "s:0"}},
+    ],
     ids=["header", "cache key", "affinity"],
 )
 def test_a_hint_names_the_session_and_only_a_continuation_writes_into_it(server, doubao, hint):
@@ -73,7 +80,7 @@ def test_a_hint_names_the_session_and_only_a_continuation_writes_into_it(server,
     stranger.say("and more of it")
     chat.say("B")
     assert doubao.asked() == [["A", "B"], ["something else", "and more of it"]]
-    assert [name.partition("~")[:2] for name in server.sessions()] == [("s:0", ""), ("s:0", "~")]
+    assert [name.partition("~")[:2] for name in sorted(server.sessions())] == [("s:0", ""), ("s:0", "~")]
 
 
 def test_a_hint_never_leads_into_another_session(server, doubao):
@@ -99,25 +106,87 @@ def test_an_answer_that_bound_no_conversation_is_retold(server, doubao):
     chat.say("A")
     assert chat.completion.tabwire["remoteConversationId"] is None
     chat.say("B")
-    assert "<user>\nA\n</user>" in doubao.asked()[1][0]
+    assert "--- I wrote\nA\n" in doubao.asked()[1][0]
 
 
-def test_a_conversation_deleted_by_hand_is_an_error_until_a_rebind(server, world, doubao):
-    chat = Chat(server.sdk, doubao)
+@pytest.mark.parametrize("trouble", ["deleted", "written in", "full"])
+def test_an_unusable_conversation_is_followed_by_a_fresh_one_in_the_same_session(server, standins, trouble):
+    site = standins["deepseek"]
+    chat = Chat(server.sdk, site, {"role": "system", "content": "Be brief."})
     chat.say("A")
-    doubao.delete_by_hand(doubao.conversations()[0]["id"])
-    response = server.post(doubao, [*chat.messages, user("B")])
-    assert (response.status_code, response.json()["error"]["code"], doubao.asked()) == (410, "conversation_missing", [])
-    world.call("rebind", sessionId=response.headers["x-session-id"])
+    [first] = site.conversations()
+    if trouble == "deleted":
+        site.delete_by_hand(first["id"])
+    elif trouble == "written in":
+        site.post(f"conversations/{first['id']}/messages", text="my own secret")
+    else:
+        site.next(fault="conversation_full")
+    answer = chat.say("B", stream=True).content
+    assert server.post(site, chat.messages[:-1]).json()["choices"][0]["message"]["content"] == answer
+    chat.say("C")
+    *old, [retold, following] = site.asked()
+    assert (retold[:9], "--- I wrote\nA\n" in retold, retold[-1], following) == ("Be brief.", True, "B", "C")
+    assert "B" not in str(old).replace("Be brief", "")
+    [session] = server.sessions()
+    assert server.http.delete(f"/v1/sessions/{session}").json()["deleted"]
+    assert site.asked() == []
+
+
+def test_a_fresh_conversation_begins_before_deepseeks_limit(server, world, standins):
+    site, chat = standins["deepseek"], Chat(server.sdk, "deepseek")
+    chat.say("A")
+    with closing(sqlite3.connect(world.home / "tabwire.db")) as database, database:
+        database.execute("UPDATE exchanges SET tokens = 660000 WHERE run_id = (SELECT max(run_id) FROM exchanges)")
     chat.say("B")
-    assert "<user>\nA\n</user>" in doubao.asked()[0][0]
-    assert server.sessions() == [response.headers["x-session-id"]]
+    chat.say("C" * 40_000)
+    assert (list(map(len, site.asked())), len(server.sessions())) == ([2, 1], 1)
+    with pytest.raises(openai.BadRequestError, match="exceeds the context window"):
+        chat.say("字" * 900_000)
+    assert list(map(len, site.asked())) == [2, 1]
+
+
+def test_under_our_own_header_the_new_message_is_enough(server, world, doubao):
+    def say(text, **options):
+        return server.post(doubao, [user(text)], {"x-session-id": "s"}, **options)
+
+    world.ask(doubao, "A")
+    for text, person in (("B", None), ("of carol", "carol"), ("C", None), ("more of carol", "carol")):
+        say(text, user=person)
+    assert doubao.asked() == [["A", "B", "C"], ["of carol", "more of carol"]]
+    doubao.delete_by_hand(doubao.conversations()[0]["id"])
+    assert say("D").json()["error"]["code"] == "conversation_missing"
+
+
+def test_a_changed_system_text_needs_proof_and_then_only_its_change_is_sent(server, doubao):
+    rules = "".join(f"Rule {number} is to be kept.\n" for number in range(100))
+
+    def say(chat, system, text, answer):
+        chat.messages[:1] = [{"role": "system", "content": system}]
+        doubao.next(answer=answer)
+        chat.say(text)
+
+    chat = Chat(server.sdk, doubao)
+    say(chat, f"It is Monday, 4 January 2027, 09:00.\n{rules}", "hi", "Hello")
+    say(chat, f"It is Tuesday, 5 January 2027, 10:30.\n{rules}", "A", "Hello again")
+    say(chat, rules, "B", "A long answer. " * 30)
+    say(chat, f"{rules}The user likes plums.", "C", "Noted.")
+    [[_, clock], [_, added]] = doubao.asked()
+    assert ("10:30" in clock, "Rule" in clock, "plums" in added, len(added) < 200) == (True, False, True, True)
+
+
+def test_a_retry_has_exactly_the_same_content(server, doubao):
+    def file(name):
+        return [{"type": "file", "file": {"filename": name, "file_data": "eA=="}}]
+
+    for content in ("    x = 1", "x = 1", file("a.txt"), file("b.txt")):
+        server.post(doubao, [user(content)]).raise_for_status()
+    assert len(doubao.asked()) == 4
 
 
 def test_a_delete_takes_the_branches_and_all_that_was_noted(server, world, doubao):
     chat, path = Chat(server.sdk, doubao, **named("a/b")), "/v1/sessions/a%2Fb"
     chat.say("A")
-    Chat(server.sdk, doubao, **named("a/b")).say("a branch")
+    Chat(server.sdk, doubao, user("X"), assistant("Y"), **named("a/b")).say("a branch")
     Chat(server.sdk, doubao, **named("kept")).say("kept")
     assert [message["text"] for message in server.http.get(path).json()["messages"]] == ["A", "You said: A"]
     deleted = server.http.delete(path).json()
@@ -125,7 +194,9 @@ def test_a_delete_takes_the_branches_and_all_that_was_noted(server, world, douba
     assert (doubao.asked(), server.sessions()) == ([["kept"]], ["kept"])
     noted = world.rows(
         """SELECT hint FROM exchanges JOIN ai_runtime_runs ON id = run_id
-           WHERE user_id = ? AND coalesce(hint, request, system, asked, answered, notes_json) IS NOT NULL""",
+           WHERE user_id = ? AND coalesce(
+               hint, request, system, asked, answered, notes_json, owner, timeless, added, reply, tip, answer_json
+           ) IS NOT NULL""",
         world.user,
     )
     assert noted == [{"hint": "kept"}]
@@ -162,18 +233,22 @@ def test_titles_are_made_without_the_site(server, doubao):
     ]:
         assert Chat(server.sdk, doubao).say(*messages, **options, **named("s")).content == expected
     assert (doubao.requests("egg"), server.sessions()) == ([], [])
-    assert Chat(server.sdk, doubao).say("Generate a title for my essay").content.startswith("You said")
+    for messages in (
+        [user("Generate a title for my essay")],
+        [user("Provide a concise, 5-word-or-less title for my essay about bees")],
+        [system("You are a title generator. Write a catchy blog title."), user("Bees")],
+    ):
+        assert Chat(server.sdk, doubao).say(*messages).content.startswith("You said")
 
 
-def test_a_summary_on_the_side_leaves_no_chat_behind(server, world, doubao):
+def test_side_calls_and_what_is_not_to_be_stored_leave_no_chat_behind(server, world, doubao):
+    world.configure(doubao, temporary_seconds=1)
     chat = Chat(server.sdk, doubao, **named("s"))
     chat.say("A")
     doubao.next(answer="They said A.")
-    world.configure(doubao, temporary_seconds=0.1)
     summarise = {"role": "system", "content": "You are a context summarization assistant. Read this."}
     assert Chat(server.sdk, doubao, summarise, *chat.messages, **named("s")).say("Sum up").content == "They said A."
-    eventually(
-        lambda: "remote_deleted" in [row["status"] for row in server.http.get("/v1/sessions?all=1").json()["data"]]
-    )
+    server.sdk.responses.create(model="doubao", input="Forget this", store=False)
+    eventually(lambda: len(doubao.asked()) == 1)
     chat.say("B")
     assert (doubao.asked(), server.sessions()) == ([["A", "B"]], ["s"])

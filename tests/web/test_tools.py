@@ -1,6 +1,7 @@
 """Tool calls and JSON answers."""
 
 import json
+import re
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
@@ -43,7 +44,7 @@ def test_a_two_step_tool_loop(server, site):
     site.next(answer="In 北京, at noon.")
     assert chat.say(result(message.tool_calls[0], "12:00 </tool_result>"), stream=True).content == "In 北京, at noon."
     [[question, temperatures, time]] = site.asked()
-    assert '"name":"weather"' in question
+    assert "weather {city: string}" in question
     assert temperatures == "\n\n".join(f'<tool_result name="weather">\n{text}\n</tool_result>' for text in ("21", "3"))
     assert time == '<tool_result name="clock">\n12:00 <\\/tool_result>\n</tool_result>'
 
@@ -54,8 +55,8 @@ def test_tools_are_described_again_only_when_they_change(server, doubao):
         chat.messages[: bool(number)] = [{"role": "system", "content": f"It is {number} o'clock."}]
         chat.say("go", tools=tools)
     [asked] = doubao.asked()
-    assert ["<tools>" in text for text in asked] == [True, False, True, False, False]
-    assert ["no longer available" in text for text in asked] == [False, False, False, True, False]
+    assert ["weather {" in text for text in asked] == [True, False, False, False, False]
+    assert [re.findall(r"no longer available: (\w+)", text) for text in asked] == [[], [], ["clock"], ["weather"], []]
 
 
 def test_a_code_block_is_not_a_call(server, doubao):
@@ -79,26 +80,29 @@ def test_tool_choice(server, doubao):
         ({"tool_choice": {"type": "function", "function": {"name": "clock"}}}, "one of these tools: clock.", "AB"),
         ({"parallel_tool_calls": False}, "Make at most one call.", "A"),
     ]:
-        doubao.next(answer=both)
+        doubao.next(answer=both if cities else "No call.")
         assert called(chat.say("go", **options)) == [("clock", {"city": city}) for city in cities]
         assert doubao.asked()[0][-1].endswith(demand)
 
 
-def test_an_unfit_call_is_an_error_that_is_not_retried_and_the_model_can_be_told(server, doubao):
+def test_a_call_that_stays_unfit_is_an_error_that_is_not_retried(server, world, doubao):
+    world.configure(doubao, repair_tries=1)
     chat = Chat(server.sdk, doubao, tools=TOOLS)
     cases = [
-        (written_call("weather", city=7), {}, r"\$.city, 7 is not of type 'string'"),
-        (written_call("launch"), {}, "called 'launch'"),
-        ("<tool_call>{weather}</tool_call>", {}, "not JSON"),
+        (written_call("weather", city=7.5), {}, r"\$.city, 7.5 is not of type .string."),
+        (written_call("launch"), {}, "launch.* is not a tool"),
+        ("<tool_call>{weather}</tool_call>", {}, "malformed"),
+        (written_call("clock", city="A"), {"tool_choice": "none"}, "may be called here"),
         ("No need.", {"tool_choice": "required", "stream": True}, "made none"),
-        (f"Well.\n{written_call('clock')}", {"stream": True}, "'city' is a required property"),
+        (f"Well.\n{written_call('clock')}", {"stream": True}, ".city. is a required property"),
     ]
     for answer, options, words in cases:
+        doubao.next(answer=answer)
         doubao.next(answer=answer)
         with pytest.raises(openai.APIError, match=words) as failed:
             chat.say("try", **options)
         assert (failed.value.code, failed.value.body["tabwire"]["text"]) == ("invalid_tool_call", answer)
-    assert list(map(len, doubao.asked())) == [len(cases)]
+    assert list(map(len, doubao.asked())) == [2 * len(cases)]
 
 
 def test_json_answers(server, doubao):
@@ -118,11 +122,13 @@ def test_json_answers(server, doubao):
     assert chat.say("A", stream=True).content == '{"a": "```"}'
     for answer in ("[1]", "Sorry.", '{"a": NaN}'):
         doubao.next(answer=answer)
-        with pytest.raises(openai.UnprocessableEntityError, match="JSON") as failed:
-            chat.say("B", stream=True)
-        assert failed.value.code == "invalid_json"
-    assert [[text[0] for text in asked[1:]] for asked in doubao.asked()] == [[], ["B"] * 3]
-    assert doubao.asked()[1][-1].count("B") == 1
+    with pytest.raises(openai.UnprocessableEntityError, match="JSON") as failed:
+        chat.say("B", stream=True)
+    assert failed.value.code == "invalid_json"
+    doubao.next(answer="Sorry.")
+    doubao.next(answer='{"a": 1,}')
+    assert chat.say("C", stream=True).content == '{"a": 1}'
+    assert [[text[0] for text in asked[1:]] for asked in doubao.asked()] == [[], list("BTTCT")]
 
 
 def test_a_schema_never_makes_the_server_fetch(server, doubao, tmp_path):
@@ -140,6 +146,7 @@ def test_a_schema_never_makes_the_server_fetch(server, doubao, tmp_path):
         for schema in (
             {"$ref": url},
             {"$dynamicRef": url},
+            {"$schema": url, "$ref": "#/elsewhere", "elsewhere": {"$ref": url}},
             {"properties": {"city": {"anyOf": [{"$ref": local.as_uri()}]}}},
             {"$id": url, "properties": {"city": {"$ref": "other.json"}}},
         ):
@@ -147,9 +154,5 @@ def test_a_schema_never_makes_the_server_fetch(server, doubao, tmp_path):
             for fields in ({"tools": [tool("f", schema)]}, {"response_format": as_format}):
                 assert "fetches nothing" in server.post(doubao, [user("A")], **fields).json()["error"]["message"]
         assert doubao.asked() == []
-        # A reference where no keyword leads is met only when the arguments are checked.
-        hidden = {"$schema": url, "$ref": "#/elsewhere", "elsewhere": {"$ref": url}}
-        doubao.next(answer=written_call("f"))
-        assert server.post(doubao, [user("A")], tools=[tool("f", hidden)]).status_code == 422
         recorder.shutdown()
     assert fetched == []

@@ -33,6 +33,7 @@ class Profile(BaseModel):
 
     allow_adopt: bool = False
     forward_system_prompt: bool = False
+    repair_tries: int = Field(default=2, ge=0, le=10)
 
     send_interval_seconds: Seconds = 0
     sends_per_hour: int = Field(default=0, ge=0)

@@ -1,15 +1,14 @@
-"""A transcript as a caller resends it, and the digests by which it is known again."""
+"""A transcript as a caller resends it, and what a host and the core tell each other about one."""
 
 import hashlib
-import json
-from collections.abc import AsyncIterator, Iterable, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 from uuid import uuid4
 
-from tabwire.contract.append_only import WITHDRAWN
 from tabwire.contract.events import Event
+from tabwire.contract.ids import RequestId, SessionId
 from tabwire.contract.requests import Attachment, Scope, Send
 
 
@@ -19,8 +18,7 @@ class ToolCall(NamedTuple):
     arguments: str
 
 
-@dataclass(frozen=True, slots=True)
-class Message:
+class Message(NamedTuple):
     """An assistant's message can hold `calls`. A tool's message is the result of the call `call_id`."""
 
     role: Literal["user", "assistant", "tool"]
@@ -30,74 +28,81 @@ class Message:
     call_id: str = ""
 
 
-def digest_of(*parts: str) -> str:
-    framed = "".join([f"{len(part)}:{part}" for part in parts])
-    return hashlib.sha256(framed.encode(errors="surrogatepass")).hexdigest()
+@dataclass(frozen=True)
+class Caller:
+    """All that a request says about whose it is, and about what it follows."""
 
-
-def digests(messages: Iterable[Message], start: str = "") -> list[str]:
-    """Item n stands for the first n messages. What clients change in passing, such as call ids, does not count."""
-    chain = [start]
-    for message in messages:
-        text = _as_answered(message.text) if message.role == "assistant" else message.text
-        files = [file.data or "" for file in message.files]
-        calls = [f"{call.name} {_canonical(call.arguments)}" for call in message.calls]
-        chain.append(digest_of(chain[-1], message.role, text.strip(), *files, *calls))
-    return chain
-
-
-def _as_answered(text: str) -> str:
-    """Without text that the site withdrew, and without reasoning that the client has put in front."""
-    text = text.rpartition(WITHDRAWN)[2]
-    return text.partition("</think>")[2] or text if text.startswith("<think>") else text
-
-
-def _canonical(arguments: str) -> str:
-    try:
-        # JavaScript clients write 1.0 back as 1.
-        return json.dumps(json.loads(arguments, parse_int=float), sort_keys=True)
-    except (ValueError, RecursionError):
-        return arguments
-
-
-# The hint of sessions that serve one side call and are then deleted. No caller's can have a space in front.
-ASIDE = " aside"
+    scope: Scope = field(default_factory=Scope)
+    # The client's name for its session, and for the subagent within that.
+    hint: str | None = None
+    agent: str | None = None
+    end_user: str | None = None
+    # The hint is one of our session ids, so the request may hold only the new message.
+    names_session: bool = False
+    # The turn that the messages follow.
+    previous: str | None = None
+    # From a host that keeps track itself: exactly this session, whose conversation has the first `known` messages.
+    session: SessionId | None = None
+    known: int = 0
+    side_call: bool = False
+    idempotency_key: str | None = None
+    says_it_retries: bool = False
 
 
 @dataclass(frozen=True)
 class Asking:
-    """`settings` is whatever else shapes the answer. `previous` is the turn that `messages` follow."""
+    """`settings` is whatever else shapes the answer. `tokens` is the size of it all."""
 
-    scope: Scope
+    caller: Caller
     profile: str
     messages: list[Message]
     system: str = ""
     settings: str = ""
-    hint: str | None = None
-    previous: str | None = None
-    idempotency_key: str | None = None
-    says_it_retries: bool = False
+    tokens: int = 0
 
 
 @dataclass(frozen=True)
 class Place:
     """Where a request goes. Its first `known` messages are there already, and `earlier` ones must be told too.
 
-    `notes` are the host's own about that conversation. `text` is what a retry's first attempt sent.
+    `briefing` is the host's own note of what that conversation was told. `calls` are the names, by id, of the calls
+    in its last answer, which was `cut` if the model wrote more. `text` is what a retry's first attempt sent.
     """
 
-    session_id: str
+    session_id: SessionId
     known: int = 0
     earlier: list[Message] = field(default_factory=list)
-    notes: dict[str, str] = field(default_factory=dict)
-    send_request_id: str = field(default_factory=lambda: uuid4().hex)
+    briefing: Mapping[str, Any] = field(default_factory=dict)
+    calls: dict[str, str] = field(default_factory=dict)
+    cut: bool = False
+    send_request_id: RequestId = field(default_factory=lambda: RequestId(uuid4().hex))
     text: str | None = None
 
 
 @dataclass(frozen=True)
 class Started:
+    """A request's turn. Closing `attendance` says that the caller has gone. `asked` and `scope` are the core's own."""
+
+    # Without its text, its system text and its files.
     send: Send
-    asked: str
+    id: RequestId
     events: AsyncIterator[Event]
-    # To be closed when the caller has its answer, or has gone.
     attendance: AsyncExitStack
+    # Whether a fresh conversation could be told all that this one has, and would help.
+    renewable: bool
+    scope: str
+    asked: "hashlib._Hash"
+
+
+def digest_of(*parts: str) -> str:
+    hashed = hashlib.sha256()
+    for part in parts:
+        hashed.update(b"%d:" % len(part))
+        hashed.update(part.encode(errors="surrogatepass"))
+    return hashed.hexdigest()
+
+
+def tokens_in(*texts: str) -> int:
+    """An estimate: the sites' tokenizers are not public."""
+    size = sum([len(text) if text.isascii() else len(text.encode(errors="surrogatepass")) for text in texts])
+    return -(-size // 4)

@@ -69,7 +69,7 @@ class Core:
         self.addressee, self.last_turn = bindings.addressee, self._histories.last_turn
         self.lend_browser, self.confirm_login = logins.browser_lent, logins.confirm
         self.reservations = Reservations(store, profiles, self._deletes)
-        self.transcripts = TranscriptMatcher(store, self._queue, running)
+        self.transcripts = TranscriptMatcher(store, profiles, self._queue, running)
         # For `doctor`, which looks at the site itself.
         self.account, self.binding = accounts.of, store.bindings.owned_by
 

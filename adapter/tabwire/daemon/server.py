@@ -33,7 +33,7 @@ DIALECTS = {
     "doctor": "tabwire.hosts.doctor",
     "openclaw": "tabwire.hosts.openclaw.dialect",
     "acp": "tabwire.hosts.acp.dialect",
-    "serve": "tabwire.hosts.web.dialect",
+    "serve": "tabwire.hosts.http.server",
 }
 # How long answers that are under way may take, after a stop and when a newer version is waiting.
 _GRACE_SECONDS = 10

@@ -1,6 +1,7 @@
 """What the core asks of a site."""
 
 import re
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -232,3 +233,10 @@ class Site:
     id_prefix: str = ""
     # Those whose pages are known to keep chats in IndexedDB.
     hosts_that_store_chats: tuple[str, ...] = ()
+    # The most that one conversation can hold, where that is known.
+    conversation_tokens: float = math.inf
+
+    @property
+    def context_tokens(self) -> int:
+        """A transcript of this size can be given to a fresh conversation in one message."""
+        return self.prompt_limit // 4

@@ -54,6 +54,16 @@ class Runs:
         chosen = "session_ref = ?1 AND coalesce(epoch = ?2, 1) AND deleted_at IS NULL ORDER BY id"
         return await self._where(chosen, session_ref, epoch)
 
+    async def last_message_ids(self, run: Run) -> set[str]:
+        """Those of the turn before `run` in its conversation, as far as they are known."""
+        rows = await self._database.execute(
+            """SELECT json_extract(result_json, '$.messageId'), json_extract(result_json, '$.replyMessageId')
+               FROM ai_runtime_runs WHERE session_ref = ? AND remote_conversation_id = ? AND id <> ?
+                   AND state NOT IN ('queued', 'unsent') ORDER BY id DESC LIMIT 1""",
+            (run.session_ref, run.remote_conversation_id, run.id),
+        )
+        return set(filter(None, rows[0])) if rows else set()
+
     async def unsettled(self) -> list[Run]:
         """Turns that the site's history may yet settle."""
         return await self._where("evidence_json IS NOT NULL ORDER BY id")

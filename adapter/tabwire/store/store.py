@@ -12,6 +12,7 @@ from tabwire.store.rows import AccountState
 from tabwire.store.runs import Runs
 from tabwire.store.search import SearchIndex
 from tabwire.store.sessions import Sessions
+from tabwire.store.system_texts import SystemTexts
 
 
 class Store:
@@ -23,6 +24,7 @@ class Store:
         self.listing = Listing(self.database)
         self.search = SearchIndex(self.database)
         self.erasures = Erasures(self.database)
+        self.system_texts = SystemTexts(self.database)
         self.audit = AuditLog(self.database)
 
     async def account(self, account_key: str) -> AccountState:

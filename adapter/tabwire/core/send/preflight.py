@@ -1,13 +1,14 @@
 """Getting a page ready to send: one round of checks, made while the composer fills."""
 
 import asyncio
+from collections.abc import Set
 
 from tabwire.contract.errors import Reason, Refusal
 from tabwire.core.accounts.calls import as_account
 from tabwire.core.accounts.tabs import SiteTab, may_be_stale
 from tabwire.core.prompt import trimmed_digest
 from tabwire.core.send.gate import Gate
-from tabwire.core.turn.binding import gone
+from tabwire.core.turn.binding import conflict, gone
 from tabwire.core.turn.turn import Turn
 from tabwire.sites.model import Identity, Transcript
 from tabwire.sites.protocol import Outgoing
@@ -15,9 +16,12 @@ from tabwire.store.rows import Binding, Evidence
 
 
 async def preflight(
-    turn: Turn, route: str, outgoing: Outgoing, binding: Binding | None
+    turn: Turn, route: str, outgoing: Outgoing, binding: Binding | None, last_ids: Set[str]
 ) -> tuple[Gate, Transcript | None]:
-    """A gate on a page that holds the prompt, with the turn's evidence gathered."""
+    """A gate on a page that holds the prompt, with the turn's evidence gathered.
+
+    If there are `last_ids`, the conversation must still end with one of those messages.
+    """
     tabs, kind, retried = turn.account.tabs, turn.account.site.routes[route], False
     while True:
         key = outgoing.conversation_id if kind.uses_composer else tabs.any_key()
@@ -28,6 +32,8 @@ async def preflight(
         filling = asyncio.create_task(gate.route.prepare())
         try:
             before = await _check(turn, site_tab, binding, outgoing, composing=kind.uses_composer)
+            if before and last_ids and last_ids.isdisjoint(message.id for message in before.messages[-2:]):
+                raise conflict("Somebody has written in the conversation by hand.")
             await filling
             if before and before.from_the_start:
                 turn.reply.entitle(before.title)

@@ -17,7 +17,7 @@ from tabwire.core.send.line import Line
 from tabwire.core.send.repeats import Repeats
 from tabwire.core.send.spool import Spool
 from tabwire.core.send.steps import TurnSteps
-from tabwire.core.send.submission import Submission, submit
+from tabwire.core.send.submission import Submission, Terms, submit
 from tabwire.core.settle.recovery import Recovery
 from tabwire.core.turn.conclusion import conclude
 from tabwire.core.turn.files import TurnFiles
@@ -59,10 +59,10 @@ class SendQueue:
         self._in_order: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()
 
     @asynccontextmanager
-    async def send(self, request: Send) -> AsyncIterator[AsyncIterator[Event]]:
+    async def send(self, request: Send, terms: Terms | None = None) -> AsyncIterator[AsyncIterator[Event]]:
         """Entering stores the turn; its events end in its result. Leaving drops it, unless it has been released."""
         departure = Departure()
-        arrival = self._running.arrive(request.user_id, self._arrive(request, departure))
+        arrival = self._running.arrive(request.user_id, self._arrive(request, terms or Terms(), departure))
         # Its attachments must not stay in memory during the wait.
         del request
         try:
@@ -70,13 +70,13 @@ class SendQueue:
         finally:
             departure.set_result(None)
 
-    async def _arrive(self, request: Send, departure: Departure) -> AsyncIterator[Event]:
+    async def _arrive(self, request: Send, terms: Terms, departure: Departure) -> AsyncIterator[Event]:
         request_id, profile = request.send_request_id or RequestId(str(uuid4())), None
         try:
             profile = self._profiles.get(request.profile)
             # Copying files holds up only the same user's later messages to the same account.
             async with self._in_order.setdefault((request.user_id, profile.account_key), asyncio.Lock()):
-                submission = await submit(request, request_id, profile, self._spool)
+                submission = await submit(request, request_id, profile, self._spool, terms)
                 departure.add_done_callback(lambda _: self._spool.release(submission.files))
                 found = await self._admit(submission, departure)
         except Exception as error:

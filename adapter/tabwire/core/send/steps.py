@@ -3,6 +3,7 @@
 import asyncio
 import time
 from dataclasses import dataclass, replace
+from collections.abc import Set
 
 from tabwire.contract.errors import Reason, Refusal
 from tabwire.contract.events import Finish
@@ -16,6 +17,7 @@ from tabwire.core.send.line import Line
 from tabwire.core.send.preflight import preflight
 from tabwire.core.send.stream import await_release, stream
 from tabwire.core.send.submission import Submission
+from tabwire.core.send.system_changes import untold_part
 from tabwire.core.settle.recovery import Recovery
 from tabwire.core.settle.settling import settle
 from tabwire.core.turn.binding import binding_for, quoted_text
@@ -37,6 +39,7 @@ class TurnSteps:
     recovery: Recovery
     files: TurnFiles
     _system_digest: str | None = None
+    _last_ids: Set[str] = frozenset()
     _confirming: asyncio.Task[Refusal | None] | None = None
 
     async def run(self) -> None:
@@ -57,7 +60,7 @@ class TurnSteps:
         """One attempt on one route. Returns what the gate stopped it for, if another attempt can put that right."""
         turn, gate, began = self.turn, None, time.monotonic()
         try:
-            gate, before = await turn.unless_cancelled(preflight(turn, route, outgoing, binding))
+            gate, before = await turn.unless_cancelled(preflight(turn, route, outgoing, binding, self._last_ids))
             self.line.preflight_seconds = time.monotonic() - began
             await self._arm(gate)
             await turn.unless_cancelled(gate.route.press(before))
@@ -86,8 +89,9 @@ class TurnSteps:
         binding = await binding_for(turn, request.provider_conversation)
         quote = request.reply_to_message_id and await quoted_text(turn, binding, request.reply_to_message_id)
         self._system_digest = prompt.digest(request.system) if request.system else None
-        told = binding is not None and binding.system_digest == self._system_digest
-        text = prompt.compose(request.text, None if told else request.system, quote)
+        text = prompt.compose(request.text, await untold_part(turn, binding, request.system), quote)
+        if self.submission.untouched and binding:
+            self._last_ids = await turn.store.runs.last_message_ids(turn.run)
         prompt.require_within_limit(text, turn.account.site)
         conversation = binding.remote_conversation_id if binding else None
         return binding, Outgoing(text, conversation, request.mode or turn.profile.mode, self.submission.files.uploads)

@@ -1,6 +1,7 @@
 """A request, checked and made ready to wait."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from tabwire.contract.errors import Reason, Refusal
 from tabwire.contract.ids import RequestId
@@ -12,6 +13,15 @@ from tabwire.core.send.spool import Spool, Spooled
 from tabwire.sites.catalog import SITES
 
 
+class Terms(NamedTuple):
+    """What the core itself can ask of a send."""
+
+    # It is refused if the owner has written in the conversation since its last turn.
+    untouched: bool = False
+    # It is known to repeat the request that has this fingerprint.
+    fingerprint: str | None = None
+
+
 @dataclass(frozen=True)
 class Submission:
     """`request` has lost its attachments to `files`."""
@@ -21,9 +31,10 @@ class Submission:
     profile: Profile
     files: Spooled
     fingerprint: str
+    untouched: bool
 
 
-async def submit(request: Send, request_id: RequestId, profile: Profile, spool: Spool) -> Submission:
+async def submit(request: Send, request_id: RequestId, profile: Profile, spool: Spool, terms: Terms) -> Submission:
     site, injected = SITES[profile.provider], request.provider_conversation
     named = request.profile.partition(":")[2]
     if named and request.mode not in (None, named):
@@ -36,4 +47,5 @@ async def submit(request: Send, request_id: RequestId, profile: Profile, spool: 
         raise Refusal(Reason.INVALID_REQUEST, message)
     files = await spool.take(request.attachments, site)
     request = request.model_copy(update={"mode": mode, "attachments": []})
-    return Submission(request, request_id, profile, files, prompt.fingerprint(request, profile.name, files.digests))
+    fingerprint = terms.fingerprint or prompt.fingerprint(request, profile.name, files.digests)
+    return Submission(request, request_id, profile, files, fingerprint, terms.untouched)

@@ -11,10 +11,11 @@ from tabwire.contract.errors import Reason
 from tabwire.contract.events import Event, Finish, SendResult, Status, TextDelta
 from tabwire.contract.requests import Cancel, DeleteConversation, ReadHistory, Scope, Send, parse
 from tabwire.core.service import Core
-from tabwire.hosts.acp.content import answer_to_title_call, flatten
+from tabwire.hosts.acp.content import flatten
 from tabwire.hosts.acp.errors import NOT_TO_BE_RETRIED, answered, error
 from tabwire.hosts.acp.scopes import names_a_scope, scope_in, session_in
 from tabwire.hosts.acp.updates import Updates
+from tabwire.hosts.clients.titles import title_for_prompt
 from tabwire.hosts.link import Link
 from tabwire.version import VERSION
 
@@ -135,7 +136,7 @@ class Agent:
     async def _converse(self, running: _Prompt, blocks: list[object], meta: dict[str, Any]) -> schema.PromptResponse:
         text, files = flatten(blocks)
         updates = Updates(self._client, running.session_id)
-        if title := answer_to_title_call(self._client_name, text):
+        if title := title_for_prompt(self._client_name, text):
             await updates.show(TextDelta(text=title))
             return schema.PromptResponse(stop_reason="end_turn")
         made, wanted = (session_in(running.session_id, named, self._options) for named in ({}, meta))

@@ -1,6 +1,5 @@
 """A prompt's content blocks as one text and its files."""
 
-import json
 import mimetypes
 import os
 import re
@@ -11,22 +10,6 @@ from urllib.parse import unquote, urlsplit
 from acp import schema
 
 from tabwire.contract.errors import Reason, Refusal
-
-# Hermes flattens its background call for a session's title into a prompt of this form.
-_TITLE_CALL = re.compile(r"^System:\s+You name chat sessions\.", re.MULTILINE)
-_ITS_MESSAGE = re.compile(r"^User:\s+(.+)", re.MULTILINE)
-_TITLE_CHARACTERS = 60
-
-
-def title_of(text: str) -> str:
-    return " ".join(text[:_TITLE_CHARACTERS].split())
-
-
-def answer_to_title_call(client_name: str | None, text: str) -> str | None:
-    if client_name != "hermes-agent" or not (call := _TITLE_CALL.search(text)):
-        return None
-    message = _ITS_MESSAGE.search(text, call.end())
-    return json.dumps({"title": title_of(message[1]) if message else "New chat"}, ensure_ascii=False)
 
 
 def flatten(blocks: Sequence[object]) -> tuple[str, list[dict[str, str | None]]]:

@@ -22,6 +22,7 @@ DEEPSEEK = Site(
     redact=redact,
     prompt_limit=2_621_440,
     prompt_unit="characters",
+    conversation_tokens=890_880,
     max_files=10,
     max_file_bytes=100 * 2**20,
     media_hosts=(),

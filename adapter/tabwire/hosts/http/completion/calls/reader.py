@@ -30,7 +30,7 @@ _RESULT = r"\\?<(?:[|｜]{1,2}tool[▁_ ]outputs?|(?:tool|function)\\?_(?:result
 _ROLE = r"(?:user|human|assistant|observation|tool[ _](?:result|output|response)|用户|工具结果)"
 _ANYWHERE = regex.compile(
     rf"(?P<call>{_TAGGED})|(?P<bare>{_BARE}|\}}\s{{0,8}}{CLOSE})|(?P<turn>{_OWN_TOKEN})|"
-    rf"(?P<result>{_RESULT} name=)"
+    rf"(?P<mention>{_RESULT} name=)"
     r"|(?P<ticks>`{1,16})[^`]|<(?P<enclosure>/?(?:pre|code|blockquote|think|thinking))>",
     regex.IGNORECASE,
 )
@@ -80,6 +80,8 @@ class CallReader:
         self._enclosure: str | None = None
         # How many pieces of prose came before the first line that is labelled as somebody else's.
         self._label: int | None = None
+        # One that has a result within a sentence is quoting those that it was given.
+        self._quotes_results = False
 
     def feed(self, text: str) -> str:
         """The prose that this text has made certain."""
@@ -125,11 +127,15 @@ class CallReader:
                 self._held, self._stalled = [text[position:]], not found.partial
                 return None
             self._line_checked = True
-            if kind in ("call", "bare", "turn", "result") and (end_of_code := self._end_of_code(text, position)):
+            if kind in ("call", "bare", "turn", "result", "mention") and (
+                end_of_code := self._end_of_code(text, position)
+            ):
                 position = self._take(text, position, end_of_code)
             elif kind in ("call", "bare"):
                 return self._calls(text[position:], bare=kind == "bare")
-            elif kind == "result" or (kind == "turn" and not "".join(self._prose).strip()):
+            elif (kind == "result" and not self._quotes_results) or (
+                kind == "turn" and not "".join(self._prose).strip()
+            ):
                 raise Unreadable(_NOT_YOURS)
             elif kind == "turn":
                 return [], True
@@ -151,8 +157,10 @@ class CallReader:
             case "enclosure":
                 self._enclosure = None if found["enclosure"][0] == "/" else f"</{found['enclosure']}>"
                 return found.end()
-            case "label":
+            case "label" | "mention" | "result":
+                self._quotes_results |= found.lastgroup == "mention"
                 self._label = len(self._prose) if self._label is None else self._label
+                return found.start() + (found.lastgroup == "mention")
             case kind:
                 # Right below a paragraph, an indent makes no code block.
                 self._line_is_quoted = kind == "quote" or not self._in_paragraph

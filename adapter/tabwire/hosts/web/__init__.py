@@ -1,1 +1,0 @@
-"""`tabwire serve`: an OpenAI-compatible HTTP API and a WebSocket, on loopback."""
