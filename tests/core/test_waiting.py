@@ -88,7 +88,9 @@ def test_the_wait_can_be_seen_bounded_and_withdrawn(world, doubao):
     def tabwire(*arguments):
         return world.cli(*arguments, "--user", world.user)
 
-    [account] = [one for one in json.loads(world.cli("status", "--json").stdout)["accounts"] if one["profile"] == "doubao"]
+    [account] = [
+        one for one in json.loads(world.cli("status", "--json").stdout)["accounts"] if one["profile"] == "doubao"
+    ]
     assert account["sendsLeft"] == 0
     assert 3500 < datetime.fromisoformat(account["nextSendAt"]).timestamp() - time.time() <= 3600
 
@@ -100,7 +102,9 @@ def test_the_wait_can_be_seen_bounded_and_withdrawn(world, doubao):
     turns = [world.send(doubao, "late", sendRequestId=name, workspaceId=None) for name in "abc"]
     theirs = world.send(doubao, "theirs", "t", sendRequestId="a", userId="other").until("run.waiting")
     rows = json.loads(tabwire("queue", "--json").stdout)
-    assert [(row["sendRequestId"], row["state"], row["reason"]) for row in rows] == [(n, "waiting", "pacing") for n in "abc"]
+    assert [(row["sendRequestId"], row["state"], row["reason"]) for row in rows] == [
+        (n, "waiting", "pacing") for n in "abc"
+    ]
     assert "pacing, " in tabwire("queue").stdout
     assert queued(world, workspaceId="elsewhere") == []
 

@@ -17,10 +17,10 @@ def image(url=f"data:image/png;base64,{PNG}"):
 def test_the_models_are_the_profiles_and_their_modes(server, standins):
     listed = [model.id for model in server.sdk.models.list()]
     assert [name for name in listed if ":" not in name] == ["doubao", "deepseek", "gemini"]
-    assert {"deepseek:thinking", "deepseek:search", "doubao:expert"} < set(listed)
+    assert {"deepseek:thinking", "deepseek:search", "doubao:expert", "gemini:pro"} < set(listed)
     Chat(server.sdk, "gemini").say("hello", reasoning_effort="high")
-    modes = {model.display_name: model.id for model in server.sdk.models.list()}
-    assert modes["gemini: Thinking"] == f"gemini:{standins['gemini'].last_message()['mode']}"
+    assert standins["gemini"].last_message()["mode"] == "Thinking"
+    assert "gemini:a41d7be0c2935f68" in [model.id for model in server.sdk.models.list()]
     assert server.sdk.models.retrieve("gemini").owned_by == "gemini-web"
     with pytest.raises(openai.NotFoundError, match="did you mean 'gemini'") as refused:
         Chat(server.sdk, "gemni").say("hello")

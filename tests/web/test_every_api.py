@@ -101,8 +101,9 @@ def test_limits_and_bad_input_are_refused_in_its_own_shape(server, doubao, api):
         assert server.http.post(api.path, content=content).status_code == 400
     stranger = api(server)
     stranger.sdk = stranger.connect(server.url, "wrong")
-    with pytest.raises(api.error, match="authentication_error"):
+    with pytest.raises(api.error, match="token is missing or wrong") as refused:
         stranger.say("A")
+    assert refused.value.type == "authentication_error"
     assert doubao.asked() == []
 
 
@@ -119,7 +120,7 @@ def test_a_wait_is_seen_a_long_one_is_refused_and_a_client_that_leaves_sends_not
     eventually(lambda: not world.call("queue")["turns"])
     world.configure(doubao, send_interval_seconds=0, sends_per_hour=1)
     for stream in (False, True):
-        with pytest.raises(api.error, match="rate_limit_error") as refused:
+        with pytest.raises(api.error, match="Nothing was sent") as refused:
             api(server).say("refused", retries=0, stream=stream)
         assert (refused.value.status_code, int(refused.value.response.headers["retry-after"]) > 3000) == (429, True)
     world.configure(doubao, sends_per_hour=0)

@@ -1,7 +1,7 @@
 """What the core asks of a site."""
 
-import re
 import math
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -233,6 +233,8 @@ class Site:
     id_prefix: str = ""
     # Those whose pages are known to keep chats in IndexedDB.
     hosts_that_store_chats: tuple[str, ...] = ()
+    # Where only the account can say: those that most accounts have.
+    usual_modes: Sequence[str] = ()
     # The most that one conversation can hold, where that is known.
     conversation_tokens: float = math.inf
 

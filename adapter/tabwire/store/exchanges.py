@@ -162,8 +162,8 @@ class Exchanges:
 
     async def latest(self, scope: Scope, session: SessionRow, provider: str) -> Exchange | None:
         """In the session's present conversation."""
-        newest = f"""SELECT r.id FROM sessions s JOIN ai_runtime_runs r ON {_IN_EPOCH}
-                     JOIN exchanges ON run_id = r.id WHERE s.id = :ref AND r.provider = :provider ORDER BY r.id DESC LIMIT 1"""
+        newest = f"""SELECT r.id FROM sessions s JOIN ai_runtime_runs r ON {_IN_EPOCH} JOIN exchanges ON run_id = r.id
+                     WHERE s.id = :ref AND r.provider = :provider ORDER BY r.id DESC LIMIT 1"""
         return next(iter(await self._where(scope, f"e.run_id = ({newest})", ref=session, provider=provider)), None)
 
     async def latest_under(self, scope: Scope, hint: str, owner: str, profile: str) -> Exchange | None:
@@ -182,10 +182,11 @@ class Exchanges:
         return [row[0] for row in rows]
 
     async def occupancy(self, scope: Scope, session_id: str, provider: str | None = None) -> Occupancy | None:
-        """In any workspace, since a name is taken in all of them. With `provider`, turns on other sites leave it vacant."""
+        """A name is taken in all workspaces. With `provider`, turns on other sites leave the session vacant."""
         rows = await self._execute(
-            f"""SELECT s.id, s.workspace_id, s.profile, NOT EXISTS (
-                        SELECT 1 FROM ai_runtime_runs r WHERE {_IN_EPOCH} AND coalesce(r.provider = :provider, 1)),
+            f"""SELECT s.id, s.workspace_id, s.profile,
+                    NOT EXISTS (SELECT 1 FROM ai_runtime_runs r
+                                WHERE {_IN_EPOCH} AND coalesce(r.provider = :provider, 1)),
                     (SELECT coalesce(e.owner, '') FROM ai_runtime_runs r LEFT JOIN exchanges e ON e.run_id = r.id
                      WHERE r.session_ref = s.id AND {_COUNTS.format("r")} ORDER BY e.owner IS NULL, r.id DESC LIMIT 1)
                 FROM sessions s WHERE s.user_id = :user AND s.mnote_session_id = :name AND s.deleted_at IS NULL""",

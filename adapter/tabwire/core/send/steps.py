@@ -2,8 +2,8 @@
 
 import asyncio
 import time
-from dataclasses import dataclass, replace
 from collections.abc import Set
+from dataclasses import dataclass, replace
 
 from tabwire.contract.errors import Reason, Refusal
 from tabwire.contract.events import Finish

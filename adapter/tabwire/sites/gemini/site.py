@@ -22,6 +22,7 @@ GEMINI = Site(
     harmless=harmless,
     selectors=facts.SELECTORS,
     modes=None,
+    usual_modes=list(facts.MODE_NUMBERS),
     routes={"page": PageRoute},
     driver=GeminiDriver,
     decoder=GeminiStream,

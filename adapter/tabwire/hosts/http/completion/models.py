@@ -28,14 +28,14 @@ def profile_of(core: Core, model: str) -> Profile:
 
 async def modes_of(core: Core, profile: Profile, *, may_ask: bool) -> list[Mode]:
     """Where they differ by account, only the site can say, and asking it starts the browser."""
-    if fixed := SITES[profile.provider].modes:
-        return [Mode(id=mode, title=mode) for mode in fixed]
+    site = SITES[profile.provider]
+    usual = [Mode(id=mode, title=mode) for mode in site.modes or site.usual_modes]
     key = (profile.name, profile.account_key)
-    if may_ask and (key not in _asked or time.monotonic() > _asked[key][0] + _KNOWN_SECONDS):
+    if may_ask and not site.modes and (key not in _asked or time.monotonic() > _asked[key][0] + _KNOWN_SECONDS):
         with suppress(Refusal, TimeoutError):
             listed = await asyncio.wait_for(core.modes(ProfileRef(profile=profile.name)), _ASKING_SECONDS)
             _asked[key] = time.monotonic(), listed.models
-    return _asked[key][1] if key in _asked else []
+    return _asked[key][1] if key in _asked else usual
 
 
 async def mode_for(core: Core, question: Question, profile: Profile) -> str | None:
@@ -48,7 +48,7 @@ async def mode_for(core: Core, question: Question, profile: Profile) -> str | No
     if question.thinking is None and not question.search:
         return None
     modes = await modes_of(core, profile, may_ask=question.thinking is not None)
-    traits = {mode.id: ("thinking" in mode.title.lower(), "search" in mode.title.lower()) for mode in modes}
+    traits = {mode.id: ("thinking" in mode.id, "search" in mode.id) for mode in modes}
     thinks, searches = usual = traits.get(profile.mode or "", (False, False))
     wanted = (
         thinks if question.thinking is None else question.thinking,
