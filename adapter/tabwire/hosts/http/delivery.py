@@ -46,6 +46,7 @@ class Delivery(Response):
         self._refused: Failure | None = None
         self._begun = asyncio.Event()
         self._writing = asyncio.Lock()
+        self._ending = False
 
     async def admit(self) -> None:
         try:
@@ -60,8 +61,10 @@ class Delivery(Response):
             writing = tasks.create_task(self._write_out(request))
             watching = tasks.create_task(_until_gone(receive))
             await asyncio.wait([writing, watching], return_when=asyncio.FIRST_COMPLETED)
-            writing.cancel()
             watching.cancel()
+            # The server also reports a disconnect from within the last write, which must then run to its end.
+            if not self._ending:
+                writing.cancel()
 
     async def _pieces(self) -> AsyncIterator[Piece]:
         if self._refused:
@@ -78,6 +81,7 @@ class Delivery(Response):
             response = json_response(self._output.whole(answer), 200, headers)
         except Failure as failure:
             response = error_response(failure, request, self._identify())
+        self._ending = True
         return await response(request.scope, request.receive, self._send)
 
     async def _write_events(self, output: StreamedOutput) -> None:
@@ -100,7 +104,8 @@ class Delivery(Response):
 
     async def _beat(self, output: StreamedOutput) -> None:
         with suppress(TimeoutError):
-            await asyncio.wait_for(self._begun.wait(), _SILENCE_SECONDS)
+            async with asyncio.timeout(_SILENCE_SECONDS):
+                await self._begun.wait()
         while True:
             await asyncio.sleep(_HEARTBEAT_SECONDS)
             await self._write(output, _heartbeat(output))
@@ -108,7 +113,9 @@ class Delivery(Response):
     async def _write(self, output: StreamedOutput, events: Iterable[bytes], *, last: bool = False) -> None:
         """`events` is lazy, since they are numbered as they are made."""
         async with self._writing:
-            opening = b""
+            if self._ending:
+                return
+            opening, self._ending = b"", last
             if not self._begun.is_set():
                 self._begun.set()
                 headers = self._identify() | {"content-type": "text/event-stream", "cache-control": "no-store"}

@@ -22,6 +22,7 @@ from tabwire.hosts.http.completion.showing import Showing
 from tabwire.sites.catalog import SITES
 
 _UNUSABLE = (Reason.CONVERSATION_MISSING, Reason.CONVERSATION_FULL, Reason.BINDING_CONFLICT)
+_NO_SUCH_MODE = (Reason.INVALID_REQUEST, Reason.SEND_NOT_SUPPORTED)
 
 
 class Completion:
@@ -80,6 +81,10 @@ class Completion:
                     await self._start(self._turn)
                     repairs, renewed = 0, True
                     continue
+                if result.reason in _NO_SUCH_MODE and self._mode_is_our_choice(result) and not repairs:
+                    self._mode = None
+                    await self._start(None)
+                    continue
                 judged, written = await self._judged(result, repairs), written + result.text
                 if not judged.problem:
                     break
@@ -96,7 +101,8 @@ class Completion:
 
     async def _start(self, instead_of: Started | None) -> None:
         question = self._question
-        settings = [self._mode, question.reply_to, wording.briefing(question), *wording.demands(question)]
+        mode = [question.model.partition(":")[2], question.thinking, question.search]
+        settings = [mode, question.reply_to, wording.briefing(question), *wording.demands(question)]
         await self._parked.fetch()
         asking = Asking(
             question.caller,
@@ -139,6 +145,10 @@ class Completion:
         return self._turn.renewable and (
             result.status is Status.REJECTED_BEFORE_SEND or (unanswered and not result.text)
         )
+
+    def _mode_is_our_choice(self, result: SendResult) -> bool:
+        """Agents ask for thinking by default, so an account whose menu lacks it answers in its usual mode."""
+        return bool(self._mode) and ":" not in self._question.model and result.status is Status.REJECTED_BEFORE_SEND
 
     async def _judged(self, result: SendResult, repairs: int) -> Judged:
         sent = result.status is Status.CONFIRMED_SENT
