@@ -55,8 +55,8 @@ def test_search_finds_any_text_of_this_user_and_forgets_what_is_deleted(world, t
 
     for text in ("涨潮", "潮", "明天几点", "HIGH wat", '"NEAR"', "100%", "c++", "a_b", "_", "six 明天", "(涨潮)"):
         assert [match["sessionId"] for match in world.call("search", text=text)["matches"]] == ["tides"], text
-    for text in ('"', "NEAR(a b)", "a OR b", "*", "question:six", "' --", "\\", "six seven"):
-        assert [match for match in world.call("search", text=text)["matches"] if text != '"'] == [], text
+    for text in ('""', "NEAR(a b)", "a OR b", "*", "question:six", "' --", "\\", "six seven"):
+        assert world.call("search", text=text)["matches"] == [], text
     assert world.call("search", text=" ")["reason"] == "invalid_request"
     [match] = json.loads(tabwire("search", "zanzibar", "--json").stdout)
     assert (match["role"], match["excerpt"].endswith("sure, zanzibar.")) == ("assistant", True)
@@ -89,7 +89,8 @@ def test_history_and_export_have_every_site_and_file(world, tabwire, tmp_path):
     assert b64decode(exported[2]["attachments"][0]["data"]) == b"notes"
     assert "]: data:image/png;base64," in tabwire("export", "../s").stdout
 
-    assert tabwire("export", "../s", "--out", out := tmp_path / "out").returncode == 0
+    out = tmp_path / "out"
+    assert tabwire("export", "../s", "--out", out).returncode == 0
     text = (out / "session.md").read_text("utf-8")
     assert text.startswith("# ") and "## Gemini\n\nHere it is." in text and "files/3-1/my%20%5Bnotes%5D.txt" in text
     assert (out / "files/3-1/my [notes].txt").read_bytes() == b"notes"

@@ -1,5 +1,7 @@
 """Every caller gets one closing result, and the same answer, however it comes by it."""
 
+import asyncio
+import threading
 from pathlib import Path
 
 import pytest
@@ -8,10 +10,22 @@ from harness.world import WHOLE, refused
 from machine.test_storage import make_newer, make_read_only
 from tabwire import Tabwire, TabwireError
 from tabwire.contract.requests import Send
+from tabwire.core.send.spool import Spool
 from tabwire.core.service import Core
 from tabwire.core.turn import conclusion
 
 SOURCES = [{"url": "https://a.example/tides", "title": "Tides"}]
+
+
+def without_a_browser(home):
+    (home / "profiles").mkdir()
+    for name in ("doubao", "gemini"):
+        (home / f"profiles/{name}.toml").write_text('executable = "no-such-browser"', "utf-8")
+
+
+async def results(core, profile, **more):
+    async with core.send(Send(profile=profile, session_id=profile, text="A", **more)) as events:
+        return [event async for event in events if event.event == "send.result"]
 
 
 def test_a_replay_has_the_sources_title_and_image_of_the_live_answer(world):
@@ -62,14 +76,11 @@ def test_without_a_login_the_first_account_that_is_used_is_the_one(fresh):
 
 @pytest.mark.parametrize("broken", ["_parts", "outcome"])
 def test_a_bug_while_a_turn_concludes_still_gives_one_result(tmp_path, run_async, monkeypatch, broken):
-    (tmp_path / "profiles").mkdir()
-    (tmp_path / "profiles/doubao.toml").write_text('executable = "no-such-browser"')
+    without_a_browser(tmp_path)
     monkeypatch.setattr(conclusion, broken, lambda *_: 1 / 0)
 
     async def send():
-        core = Core(tmp_path)
-        async with core.send(Send(profile="doubao", session_id="s", text="A")) as events:
-            heard = [event async for event in events if event.event == "send.result"]
+        heard = await results(core := Core(tmp_path), "doubao")
         await core.close()
         return heard
 
@@ -99,3 +110,21 @@ def test_a_conversation_can_be_named_by_its_url_and_a_mode_with_its_profile(worl
     assert (named.outcome, site.asked()) == (WHOLE, [["A", "B"]])
     assert "think" in site.conversations()[0]["messages"][2]["mode"]
     assert world.ask(f"{site.name}:thinking", "C", mode="fast").outcome == refused("invalid_request")
+
+
+def test_copying_a_large_file_holds_up_no_other_account(tmp_path, run_async, monkeypatch):
+    without_a_browser(tmp_path)
+    copy, may_go_on = Spool._copy, threading.Event()
+    monkeypatch.setattr(Spool, "_copy", lambda *arguments: may_go_on.wait() and copy(*arguments))
+
+    async def story():
+        core, file = Core(tmp_path), {"name": "a.txt", "data": "bm90ZXM="}
+        slow = asyncio.create_task(results(core, "doubao", attachments=[file]))
+        other = await results(core, "gemini")
+        overtaken = not slow.done()
+        may_go_on.set()
+        both = other + await slow
+        await core.close()
+        return overtaken, [result.reason for result in both]
+
+    assert run_async(story()) == (True, ["browser_unavailable"] * 2)

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import time
 from datetime import datetime
+from itertools import pairwise
 
 import pytest
 
@@ -99,7 +100,7 @@ def test_the_wait_can_be_seen_bounded_and_withdrawn(world, doubao):
     assert tabwire("ask", "doubao", "bounded", "--max-wait", "5").returncode == 3
     assert [row["sessionId"] for row in world.call("sessions")["sessions"]] == ["s"]
 
-    turns = [world.send(doubao, "late", sendRequestId=name, workspaceId=None) for name in "abc"]
+    turns = [world.send(doubao, "late", sendRequestId=name) for name in "abc"]
     theirs = world.send(doubao, "theirs", "t", sendRequestId="a", userId="other").until("run.waiting")
     rows = json.loads(tabwire("queue", "--json").stdout)
     assert [(row["sendRequestId"], row["state"], row["reason"]) for row in rows] == [
@@ -159,8 +160,9 @@ def test_the_interval_is_kept_although_the_checks_run_within_it(world, site):
     turns = [world.send(site, text) for text in "ABC"]
 
     assert [turn.outcome for turn in turns] == [WHOLE] * 3
-    releases = [row["released_at"] for row in world.rows("SELECT * FROM ai_runtime_runs WHERE user_id = ?", world.user)]
-    assert all(later >= earlier + 1.5 for earlier, later in zip(releases, releases[1:], strict=False))
+    runs = world.rows("SELECT * FROM ai_runtime_runs WHERE user_id = ? ORDER BY id", world.user)
+    releases = [run["released_at"] for run in runs]
+    assert all(later >= earlier + 1.5 for earlier, later in pairwise(releases))
     assert site.asked() == [["A", "B", "C"]]
 
 

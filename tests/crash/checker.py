@@ -42,6 +42,9 @@ def _sent_once(driver, copies, as_guest):
             yield f"{message.text} was called unsent, but is on the site"
         if statuses[-1] in (None, "delivery_unknown") and message.owner not in driver.deleted:
             yield f"{message.text} is still unknown, although the site can be read"
+    for message, unreleased in driver.given_up:
+        if copies[message.text] > (0 if unreleased else 1):
+            yield f"{message.text} was given up, but is on the site {copies[message.text]} times"
     for run in driver.world.rows("SELECT send_request_id AS text, state FROM ai_runtime_runs"):
         held = bool(copies[run["text"]])
         if ON_THE_SITE.get(run["state"], held) != held and run["text"] not in as_guest:

@@ -1,4 +1,5 @@
-"""Sends and deletes for several users at once, as a host would, while processes die and connections drop.
+"""Sends and deletes for several users at once, as a host would, while processes die, connections drop and
+callers give up. Pacing is on.
 
 The seed fixes the operations and the faults. How they interleave is up to the machine.
 """
@@ -24,6 +25,7 @@ STEPS = ("queued", "armed", "sending", "acknowledged")
 CUTS = ("cut_before_headers", "cut_before_ack", "cut_mid_answer", "cut_unstored")
 REPEATS = 5
 SIGNED_OUT_SECONDS = 1
+PACING = {"send_interval_seconds": 0.4, "delete_interval_seconds": 0.2, "sends_per_hour": 10_000}
 
 
 def by_guest(chat):
@@ -57,6 +59,8 @@ class Driver:
     def __init__(self, world, seed, kill_rate):
         self.world = world
         self.messages = []
+        # Those whose caller gave up, each with whether it was still unreleased then.
+        self.given_up = []
         self.deleted = set()
         self.by_hand = {}
         self.counts = Counter()
@@ -66,6 +70,7 @@ class Driver:
 
     def run(self, operations):
         for site in SITES:
+            self.world.configure(site, **PACING)
             self._chat_by_hand(site, "before")
         with ThreadPoolExecutor(len(USERS)) as threads:
             shares = [len(range(first, operations, len(USERS))) for first in range(len(USERS))]
@@ -88,6 +93,8 @@ class Driver:
             else:
                 self._send(Message(site, user, session, lives[session], number), kill, trouble)
                 used.add(session)
+                if way := dice.choice(["leaves", "cancels", *[None] * 8]):
+                    self._give_up(Message(site, user, session, lives[session], -number - 1), way, dice.random() * 0.4)
             self._mend(trouble, site)
 
     def _make(self, trouble, name, label):
@@ -125,6 +132,26 @@ class Driver:
         # A host also repeats requests whose answer it had.
         if message.number % 4 == 0:
             self._attempt(message, None)
+
+    def _give_up(self, message, way, after):
+        """Straight after another message, so that it probably waits. Its request is never repeated."""
+        scope = ["--user", message.user]
+        options = ["--session", message.session, "--request-id", message.text, "--json", *scope]
+        command = [TABWIRE, "ask", message.site, message.text, *options]
+        with subprocess.Popen(command, env=self.world.env, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+            self._await_state(process, message.text, STEPS[0])
+            time.sleep(after)
+            if way == "leaves":
+                process.terminate()
+            else:
+                self._command(["cancel", message.text, *scope], None, None)
+            process.communicate(timeout=170)
+        # By the time that it has answered this, the daemon has heard of the caller's going.
+        self._command(["queue", *scope], None, None)
+        runs = self.world.rows("SELECT state FROM ai_runtime_runs WHERE send_request_id = ?", message.text)
+        unreleased = all(run["state"] in ("queued", "unsent") for run in runs)
+        self.given_up.append((message, unreleased))
+        self.counts[f"callers that {way[:-1]} {'before' if unreleased else 'after'} the release"] += 1
 
     def _attempt(self, message, kill):
         options = ["--session", message.session, "--user", message.user, "--request-id", message.text, "--json"]
@@ -189,6 +216,9 @@ class Driver:
         for message in self.messages:
             if message.outcomes[-1][0] in (None, "delivery_unknown") and message.owner not in self.deleted:
                 self._attempt(message, None)
+        for message, unreleased in self.given_up:
+            if not unreleased:
+                self._command(["history", message.session, "--user", message.user], None, None)
         for user in USERS:
             self._command(["retry-deletes", "--user", user], None, None)
         self.world.stop()

@@ -39,6 +39,36 @@ def test_a_retired_route_is_tried_once_and_set_aside_across_a_restart(fresh, dou
     assert doubao.asked() == [["A", "B"]]
 
 
+def test_a_blocked_route_is_never_why_a_turn_fails(world, doubao):
+    world.configure(doubao, send_interval_seconds=0.2)
+    doubao.next(fault="blocked")
+
+    assert [world.ask(doubao, text).outcome for text in "AB"] == [WHOLE] * 2
+
+    assert routes_used(doubao) == ["/samantha/chat/completion", "/chat/completion", "/chat/completion"]
+    assert doubao.asked() == [["A", "B"]]
+
+
+def test_a_block_on_both_routes_counts_and_sets_none_aside(world, doubao):
+    world.configure(doubao, rest_seconds=0)
+    doubao.next(fault="blocked")
+    doubao.next(fault="blocked")
+
+    assert [world.ask(doubao, text).outcome for text in "AB"] == [refused("rate_limited"), WHOLE]
+
+    assert routes_used(doubao) == ["/samantha/chat/completion", "/chat/completion", "/samantha/chat/completion"]
+
+
+def test_a_human_check_pauses_the_account_and_sets_its_route_aside(fresh, doubao):
+    doubao.next(fault="challenge")
+    assert [fresh.ask(doubao, text).outcome for text in "AB"] == [refused("verification_required")] * 2
+
+    assert fresh.cli("login", "doubao", input="\n").returncode == 0
+
+    assert fresh.ask(doubao, "C").outcome == WHOLE
+    assert routes_used(doubao) == ["/samantha/chat/completion", "/chat/completion"]
+
+
 def test_a_conversation_goes_on_across_both_routes(world, doubao):
     for text, mode in (("A", "fast"), ("B", "expert"), ("C", "fast"), ("D", "expert")):
         assert world.ask(doubao, text, mode=mode).outcome == WHOLE

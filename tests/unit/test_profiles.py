@@ -3,6 +3,7 @@
 import pytest
 
 from tabwire.contract.errors import Refusal
+from tabwire.core import profiles
 from tabwire.core.profiles import Profiles
 
 WORK = (
@@ -52,3 +53,12 @@ def test_a_mistake_names_the_file_and_the_cause(tmp_path, data, cause):
 
     assert str(tmp_path / "doubao.toml") in refusal.value.message
     assert cause in refusal.value.message
+
+
+def test_a_site_without_a_shipped_profile_fails_alone(tmp_path, monkeypatch):
+    monkeypatch.setitem(profiles._SHIPPED, "fourth", "openclaw-fourth-chat")
+    monkeypatch.setitem(profiles._SHORT, "openclaw-fourth-chat", "fourth")
+
+    assert [profile.provider for profile in Profiles(tmp_path).usable()] == ["doubao-web", "deepseek-web", "gemini-web"]
+    with pytest.raises(Refusal, match=r"Write one: .*fourth\.toml"):
+        Profiles(tmp_path).get("fourth")
