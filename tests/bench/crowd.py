@@ -36,4 +36,5 @@ async def crowded(stage, sessions):
                     FROM numbers, (SELECT * FROM {table} LIMIT 1)""",
                 (sessions,),
             )
+        database.execute("INSERT OR IGNORE INTO unindexed_runs SELECT id FROM ai_runtime_runs")
     return world, await native.Stdio.start(stage, world)

@@ -16,6 +16,7 @@ NAMES = (
     "transcript",
     "commands",
     "store",
+    "waiting",
     "memory",
 )
 

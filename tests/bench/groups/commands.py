@@ -21,6 +21,8 @@ _COMMANDS = {
     "sessions": (f"sessions {_USER}", "LAST"),
     "sessions --json": (f"sessions --json {_USER}", "LAST"),
     "audit": (f"audit {_USER}", "LAST"),
+    "search": (f"search Question {_USER}", "LAST"),
+    "search, for two characters that no turn has": (f"search 潮汐 --json {_USER}", "[]"),
     "history": (f"history long {_USER}", "The last one."),
     "rebind": (f"rebind NEW --new {_USER}", "unbound"),
     "delete": (f"delete NEW {_USER}", "remote_deleted"),
@@ -52,8 +54,8 @@ async def measure(stage):
 
     for name, given in _COMMANDS.items():
         taken = await stage.interleave(3, {size: partial(command, size, *given) for size in stores})
-        note = "prints them all" if given[1] == "LAST" else ""
-        yield Row(f"`{name}`", taken[MANY], f"{FEW} sessions, {_TURNS[FEW]} turns", taken[FEW], note=note)
+        target = {"under": 150} if name.startswith("search") or name in ("sessions", "audit") else {}
+        yield Row(name, taken[MANY], f"{FEW} sessions, {_TURNS[FEW]} turns", taken[FEW], **target)
     for arguments in ("--help", "ask --help"):
         ours = partial(command, FEW, arguments, "usage: tabwire")
         taken = await stage.interleave(9, {"ours": ours, "python": python})
