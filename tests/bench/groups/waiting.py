@@ -65,7 +65,9 @@ async def _memory_while_waiting(stage, stdio, server):
     images = [{"type": "image_url", "image_url": {"url": url}}] * _IMAGES
     async with AsyncExitStack() as connections:
         for number in range(_REQUESTS):
-            body = json.dumps({"model": "doubao", "messages": [user([{"type": "text", "text": f"#{number}"}, *images])]})
+            body = json.dumps(
+                {"model": "doubao", "messages": [user([{"type": "text", "text": f"#{number}"}, *images])]}
+            )
             _, writer = await asyncio.open_connection("127.0.0.1", server.port)
             connections.callback(writer.close)
             head = f"POST /v1/chat/completions HTTP/1.1\r\nhost: 127.0.0.1\r\nauthorization: Bearer {server.token}\r\n"
