@@ -48,10 +48,16 @@ class Tabwire:
     """Acts as one user, optionally within one workspace. Calls can run concurrently."""
 
     def __init__(
-        self, home: str | os.PathLike[str] | None = None, *, user: str = "local", workspace: str | None = None
+        self,
+        home: str | os.PathLike[str] | None = None,
+        *,
+        user: str = "local",
+        workspace: str | None = None,
+        client: str = "python",
     ) -> None:
         self._home = find_home(home)
         self._scope = {"userId": user, "workspaceId": workspace}
+        self._client = client
         self._ids = count()
         self._connecting = asyncio.Lock()
         self._writer: asyncio.StreamWriter | None = None
@@ -100,7 +106,7 @@ class Tabwire:
             "firstAttempt": not options.get("request_id"),
             "maxWaitSeconds": options.get("max_wait"),
             "temporary": options.get("temporary", False),
-            "client": "python",
+            "client": self._client,
             "attachments": [
                 file if isinstance(file, Attachment) else os.path.abspath(file)
                 for file in options.get("attachments", ())
@@ -160,6 +166,10 @@ class Tabwire:
 
     async def models(self, profile: str) -> list[Mode]:
         return (await self._call(results.Modes, "models", profile=profile)).models
+
+    async def warm(self, profile: str, session: str | None = None) -> None:
+        """Start loading the page that the next message will need. It sends nothing, and does not wait."""
+        await self._call(results.Result, "warm", profile=profile, sessionId=session)
 
     async def status(self) -> DaemonStatus:
         return await self._call(DaemonStatus, "status")

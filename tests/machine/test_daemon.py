@@ -1,7 +1,6 @@
 """Starting, finding and ending the daemon."""
 
 import json
-import resource
 import socket
 import subprocess
 import sys
@@ -9,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import psutil
 import pytest
 
 from harness.standins import eventually
@@ -32,6 +32,7 @@ def test_a_stale_socket_and_lock_are_no_obstacle(fresh):
     assert fresh.cli("sessions", "--json").stdout == "[]\n"
 
 
+@pytest.mark.browser
 def test_a_very_long_home_with_spaces_works(standins, tmp_path):
     home = tmp_path.joinpath(*["a long folder 名字 " + "x" * 40] * 4)
     home.mkdir(parents=True)
@@ -111,6 +112,7 @@ def accepts(port):
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="a pipe cannot be removed")
 @pytest.mark.parametrize("folder", ["short", "long " * 40], ids=["short", "long"])
 def test_a_removed_socket_is_made_again(standins, folder):
     with TemporaryDirectory() as scratch, World(standins, Path(scratch, folder)) as world:
@@ -141,7 +143,7 @@ def test_the_subprocess_imports_only_the_standard_library(world, arguments):
 @pytest.mark.skipif(sys.platform != "linux", reason="needs prlimit")
 def test_input_far_past_a_limit_is_refused_under_a_cap_on_memory(fresh):
     daemon = fresh.daemon()
-    daemon.rlimit(resource.RLIMIT_DATA, (daemon.memory_info().data + 100 * 2**20,) * 2)
+    daemon.rlimit(psutil.RLIMIT_DATA, (daemon.memory_info().data + 100 * 2**20,) * 2)
 
     def capped(script):
         command = ["sh", "-c", f"ulimit -d 100000; {script}", TABWIRE]

@@ -1,25 +1,24 @@
 """Nothing is sent that cannot be recorded, and a file that cannot be used is left as it is."""
 
-import resource
 import sqlite3
 import sys
 from contextlib import closing
 
+import psutil
 import pytest
 
 from harness.world import WHOLE, refused
 
-UNLIMITED = resource.RLIM_INFINITY
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs prlimit")
 
 
 def fill_the_disk(daemon):
     """For the daemon alone, every write to a file now fails."""
-    daemon.rlimit(resource.RLIMIT_FSIZE, (0, UNLIMITED))
+    daemon.rlimit(psutil.RLIMIT_FSIZE, (0, psutil.RLIM_INFINITY))
 
 
 def free_the_disk(daemon):
-    daemon.rlimit(resource.RLIMIT_FSIZE, (UNLIMITED, UNLIMITED))
+    daemon.rlimit(psutil.RLIMIT_FSIZE, (psutil.RLIM_INFINITY, psutil.RLIM_INFINITY))
 
 
 @on_linux

@@ -5,10 +5,13 @@ import json
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from tempfile import TemporaryDirectory
 
+import httpx
 import pytest
 
+from harness.standins import eventually
 from tabwire import Tabwire
 from tabwire.contract.frames import END_OF_INPUT
 from tabwire.hosts.link import Link
@@ -66,14 +69,19 @@ def test_the_python_client_reaches_the_same_daemon(home, run_async):
 
 def test_a_callers_going_is_seen_by_a_dialect(home):
     with subprocess.Popen([*COMMAND, "serve", "--port", "0", "--json"], stdout=subprocess.PIPE) as first:
-        port = json.loads(first.stdout.readline())["url"].rpartition(":")[2]
-        first.kill()
-
-    with subprocess.Popen([*COMMAND, "serve", "--port", port, "--json"], stdout=subprocess.PIPE) as second:
         try:
-            assert json.loads(second.stdout.readline())["url"].endswith(port)
+            url = json.loads(first.stdout.readline())["url"]
+            assert status_at(url) == 401
         finally:
-            second.kill()
+            first.kill()
+
+    eventually(lambda: status_at(url) is None)
+
+
+def status_at(url):
+    with suppress(httpx.TransportError):
+        return httpx.get(f"{url}/v1/models", trust_env=False, timeout=60).status_code
+    return None
 
 
 @pytest.mark.parametrize(("ending", "lines"), [(END_OF_INPUT, [b"whole", b"last"]), (None, [b"whole"])])

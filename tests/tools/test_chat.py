@@ -1,6 +1,7 @@
 """`tabwire chat`, on a terminal and from a pipe."""
 
 import fcntl
+import json
 import os
 import pty
 import re
@@ -17,11 +18,11 @@ PROMPT = "\x1b[?2004h"
 
 
 class Terminal:
-    def __init__(self, world, *arguments):
+    def __init__(self, world, *arguments, command="chat"):
         self._ours, theirs = pty.openpty()
         fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("HHHH", 24, 100, 0, 0))
         self.process = subprocess.Popen(
-            [TABWIRE, "chat", *arguments, "--user", world.user],
+            [TABWIRE, command, *arguments, "--user", world.user],
             env=world.env | {"TERM": "xterm", "NO_COLOR": "", "PROMPT_TOOLKIT_NO_CPR": "1"},
             stdin=theirs,
             stdout=theirs,
@@ -78,7 +79,7 @@ def test_a_conversation_is_rendered_and_can_be_resumed(world, doubao):
     assert "\x1b]" not in shown
     with Terminal(world, *resume) as terminal:
         assert re.search(r"pasted.*\x1b\[1mbold", terminal.until(PROMPT), re.DOTALL)
-        terminal.say("/etc is a path")
+        terminal.say("//etc is a path")
         terminal.say("/new")
         terminal.say("afresh")
     assert doubao.asked() == [["pasted\n\n/exit\n你好", "/etc is a path"], ["afresh"]]
@@ -122,3 +123,51 @@ def test_bad_input_is_named_and_not_sent(world, doubao):
         done = world.cli("chat", *arguments, input=text)
         assert (done.returncode, cause in done.stderr) == (code, True), done.stderr
     assert doubao.asked() == []
+
+
+def test_commands_are_never_sent_and_a_mistyped_one_is_named(world, tmp_path):
+    site = world["deepseek"]
+    (tmp_path / "my notes.txt").write_text("some notes")
+    with Terminal(world, "deepseek") as terminal:
+        terminal.until(PROMPT)
+        assert "/attach" in terminal.say("/help")
+        assert "There are: fast, thinking" in terminal.say("/model")
+        assert "did you mean '/mode'" in terminal.say("/mdoe thinking")
+        assert "did you mean 'thinking'" in terminal.say("/mode thinkin")
+        assert "There is no file" in terminal.say("/attach missing.txt")
+        terminal.say("/mode thinking")
+        terminal.say(f"/attach '{tmp_path}/my notes.txt' ")
+        terminal.say("A")
+        terminal.say("\x1b[200~// code\nx = 1\x1b[201~")
+
+        [chat] = site.conversations()
+        asked = [message for message in chat["messages"] if message["role"] == "user"]
+        assert [(one["text"], [file["name"] for file in one.get("attachments", [])]) for one in asked] == [
+            ("A", ["my notes.txt"]),
+            ("// code\nx = 1", []),
+        ]
+        sends = [json.loads(request["body"]) for request in site.requests() if request["path"].endswith("/completion")]
+        assert [send["thinking_enabled"] for send in sends] == [True, True]
+        assert [row["client"] for row in world.call("sessions")["sessions"]] == ["chat"]
+
+        assert "also on the site" in terminal.say("/delete")
+        assert site.asked() == []
+        assert "nothing to delete" in terminal.say("/delete")
+
+
+def test_a_marked_utf_16_pipe_is_read_and_c_goes_on_with_it(world, doubao):
+    first = world.cli("chat", "doubao", "--user", world.user, input="你好\r\n/help\r\n//x\r\n".encode("utf-16"))
+    second = world.cli("chat", "-c", "--user", world.user, input="B\n/nothing\nC\n")
+
+    assert (first.returncode, second.returncode) == (0, 2)
+    assert doubao.asked() == [["你好", "/x", "B"]]
+
+
+@pytest.mark.parametrize(
+    ("options", "shown"), [([], "\x1b[1mbold\x1b[0m\r\nline\r\n"), (["--raw"], "**bold**\r\nline")]
+)
+def test_ask_renders_markdown_on_a_terminal(world, doubao, options, shown):
+    doubao.next(answer="**bold**\nline")
+    with Terminal(world, "doubao", "A", *options, command="ask") as terminal:
+        terminal.until(shown)
+        assert terminal.process.wait() == 0

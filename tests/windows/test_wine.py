@@ -1,7 +1,10 @@
 """tabwire on Windows Python, under wine. There is no Windows Chrome here, so it attaches to Linux Chromium."""
 
 import json
+import os
 import re
+import subprocess
+import sys
 
 import pytest
 
@@ -11,12 +14,20 @@ from harness.standins import eventually
 from windows.install import as_windows
 
 pytestmark = [pytest.mark.browser, pytest.mark.xdist_group("wine"), pytest.mark.timeout(900)]
+NEED_LINUX_PROGRAMS = ("tests/peers/", "tests/hosts/test_openclaw_setup.py", "tests/manual/test_service.py")
 
 
 def test_the_fast_tests_pass(windows):
-    said = windows.run("python", "-m", "pytest", "-q", "-p", "no:cacheprovider", "tests/system", cwd=ROOT)
+    pytest_fast = ["-m", "pytest", "--fast", "-q", "-p", "no:cacheprovider"]
+    # A file with none of them may need POSIX even to be imported.
+    listing = subprocess.check_output([sys.executable, *pytest_fast, "--collect-only"], cwd=ROOT, text=True)
+    files = [file for file in re.findall(r"(?m)^(\S+\.py)::", listing) if not file.startswith(NEED_LINUX_PROGRAMS)]
+    captures = {"TABWIRE_CAPTURES": as_windows(folder)} if (folder := os.environ.get("TABWIRE_CAPTURES")) else {}
 
-    assert int(re.search(r"(\d+) passed", said)[1]) > 5
+    said = windows.run("python", *pytest_fast, "--tb=short", *dict.fromkeys(files), env=captures, cwd=ROOT)
+
+    print(said)
+    assert int(re.search(r"(\d+) passed", said)[1]) > 0.9 * len(files)
 
 
 def test_the_marker_flow_runs_through_the_daemon_on_three_sites(windows, fresh, tmp_path):

@@ -5,11 +5,12 @@ from __future__ import annotations
 import json
 import os
 import signal
+import stat
 import sys
 
+from tabwire.cli.ask_screen import MarkdownScreen, PlainScreen
 from tabwire.cli.progress import Progress
-from tabwire.cli.terminal import Parser, complain, scope_of, show_json, tell, write_json, write_text
-from tabwire.contract.answer import Answer
+from tabwire.cli.terminal import Parser, complain, scope_of, show_json, tell, write_json
 from tabwire.contract.text import decode_text
 from tabwire.ipc.client import Connection, DaemonUnavailable
 
@@ -23,28 +24,87 @@ _EXIT_CODES = {"rejected_before_send": 3, "delivery_unknown": 4}
 
 
 def ask(parser: Parser, arguments: list[str]) -> int:
-    parser.add_argument("profile", help="doubao, deepseek, gemini, or a profile of your own")
-    parser.add_argument("text", help="the message; - reads it from standard input")
-    parser.add_argument("--session", help="the session to continue (default: a new one)")
+    parser.add_argument("profile", nargs="?", help="doubao, deepseek, gemini, or your own; PROFILE:MODE picks a mode")
+    parser.add_argument("text", nargs="?", help="the message; piped input is added to it, and - is that input alone")
+    parser.add_session_options()
     parser.add_argument("--request-id", help="repeating a request with this id never sends it twice")
-    parser.add_argument("--conversation", metavar="ID", help="the conversation that the session must be bound to")
+    parser.add_argument("--conversation", metavar="ID", help="the conversation, or its URL, that the session must have")
     parser.add_argument("--reply-to", metavar="MSG", help="quote this message of the conversation")
     parser.add_argument("--attach", metavar="FILE", action="append", default=[], help="send a file; repeatable")
-    parser.add_argument("--mode", help="one of those that tabwire models lists")
     parser.add_argument("--max-wait", metavar="SECONDS", type=float, help="refuse at once if pacing would take longer")
+    parser.add_argument("--raw", action="store_true", help="do not render Markdown, even on a terminal")
     parser.add_scope()
-    options = parser.parse_args(arguments)
-    data = sys.stdin.buffer.read(_LONGEST_INPUT + 1) if options.text == "-" else None
-    if data and len(data) > _LONGEST_INPUT:
-        return _refuse(options, "prompt_too_long", f"The prompt is too long: over {_LONGEST_INPUT:,} bytes.", 3)
+    options = _parsed(parser, arguments)
     try:
-        text = options.text.encode().decode() if data is None else decode_text(data)
+        if options.latest:
+            _continue_latest(options)
+        data = _input() if _takes_input(options) else b""
+        if len(data) > _LONGEST_INPUT:
+            return _refuse(options, "prompt_too_long", f"The prompt is too long: over {_LONGEST_INPUT:,} bytes.", 3)
+        piped = decode_text(data)
+        # An argument that was not UTF-8 cannot be encoded again.
+        f"{options.text}{options.system}".encode()
     except UnicodeError:
         return _refuse(options, "invalid_request", "The prompt is not Unicode text. Save it as UTF-8.", 2)
-    try:
-        return _converse(options, text)
     except DaemonUnavailable as error:
         return _refuse(options, "storage_error", str(error), 3)
+    if options.text is None and not piped.strip():
+        parser.error("the following arguments are required: text")
+    try:
+        return _converse(options, _message(options.text, piped))
+    except DaemonUnavailable as error:
+        return _refuse(options, "storage_error", str(error), 3)
+
+
+def _parsed(parser: Parser, arguments: list[str]) -> Namespace:
+    """Options can stand between the two words. argparse's own way of allowing that loses a leading --."""
+    end = arguments.index("--") if "--" in arguments else len(arguments)
+    options = parser.parse_intermixed_args(arguments[:end])
+    words = [word for word in (options.profile, options.text) if word is not None] + arguments[end + 1 :]
+    if len(words) > 2:
+        parser.error(f"unrecognized arguments: {' '.join(words[2:])}")
+    if not words and not options.latest:
+        parser.error("the following arguments are required: profile, text")
+    options.profile, options.text = [*words, None, None][:2]
+    return options
+
+
+def _continue_latest(options: Namespace) -> None:
+    from tabwire.cli.latest import latest_session, plain_name, providers_by_profile
+
+    if options.profile and options.text is None and plain_name(options.profile) not in providers_by_profile():
+        options.profile, options.text = None, options.profile
+    options.session, options.profile = latest_session(scope_of(options), options.profile)
+    tell(f"Continuing {options.session} on {options.profile}.")
+
+
+def _takes_input(options: Namespace) -> bool:
+    """Programs leave their standard input open, and Node gives its children a socket: neither would ever end."""
+    if sys.stdin is None or options.text == "-":
+        return sys.stdin is not None
+    kind = os.fstat(0).st_mode
+    return not options.json and (stat.S_ISFIFO(kind) or stat.S_ISREG(kind))
+
+
+def _input() -> bytes:
+    if os.isatty(0):
+        return sys.stdin.buffer.read(_LONGEST_INPUT + 1)
+    progress = Progress("Reading standard input")
+    try:
+        return sys.stdin.buffer.read(_LONGEST_INPUT + 1)
+    finally:
+        progress.end()
+
+
+def _message(given: str | None, piped: str) -> str:
+    if given in (None, "-"):
+        return piped
+    assert given is not None
+    if not piped.strip():
+        return given
+    tell(f"Sending the prompt with {len(piped):,} characters from standard input.")
+    # The input comes second: a page trims a message's edges, which would cost code its first indent.
+    return f"{given}\n\n{piped}"
 
 
 def _refuse(options: Namespace, reason: str, cause: str, code: int) -> int:
@@ -72,6 +132,8 @@ def _converse(options: Namespace, text: str) -> int:
         "client": "ask",
         "maxWaitSeconds": options.max_wait,
         "text": text,
+        "system": options.system,
+        "temporary": options.temporary,
         "providerConversation": None if conversation is None else {"remoteConversationId": conversation},
         "replyToMessageId": options.reply_to,
         "attachments": options.attach,
@@ -80,7 +142,6 @@ def _converse(options: Namespace, text: str) -> int:
     if options.session is None:
         tell(f"Session: {session}")
     daemon = Connection.open("stdio")
-    screen = None if options.json else _Screen()
     daemon.send({"id": "1", "method": "send", "params": scope_of(options) | params})
 
     def cancel(*_: object) -> None:
@@ -88,50 +149,31 @@ def _converse(options: Namespace, text: str) -> int:
         daemon.send({"id": "cancel", "method": "cancel", "params": scope_of(options) | {"sendRequestId": request_id}})
 
     signal.signal(signal.SIGINT, cancel)
-    for line in daemon:
-        message = json.loads(line)
-        if message["id"] == "cancel":
-            continue
-        event, data = message["event"], message["data"]
+    if not (result := _show_the_turn(daemon, options)):
+        return complain(f"The daemon stopped. To find out what happened, repeat this with --request-id {request_id}", 4)
+    if result["message"]:
+        complain(result["message"])
+    if result.get("finish") == "complete":
+        return 0
+    return _EXIT_CODES.get(result.get("status", ""), 5 if "text" in result else 3)
+
+
+def _show_the_turn(daemon: Connection, options: Namespace) -> dict[str, Any] | None:
+    """Returns its closing event. The renderer is loaded only now, while the site is at work."""
+    rendered = os.isatty(1) and not options.raw
+    screen = None if options.json else MarkdownScreen() if rendered else PlainScreen()
+    try:
+        for line in daemon:
+            message = json.loads(line)
+            if message["id"] == "cancel":
+                continue
+            if screen:
+                screen.show(message["event"], message["data"])
+            else:
+                write_json(line.decode())
+            if message["event"] in ("send.result", "error"):
+                return dict(message["data"])
+        return None
+    finally:
         if screen:
-            screen.show(event, data)
-        else:
-            write_json(line.decode())
-        if event in ("send.result", "error"):
-            if data["message"]:
-                complain(data["message"])
-            return (
-                0
-                if data.get("finish") == "complete"
-                else _EXIT_CODES.get(data.get("status"), 5 if "text" in data else 3)
-            )
-    return complain(f"The daemon stopped. To find out what happened, repeat this with --request-id {request_id}", 4)
-
-
-class _Screen:
-    """The answer goes to standard output; everything else to standard error."""
-
-    def __init__(self) -> None:
-        self._progress = Progress("Waiting for the answer")
-        self._answer = Answer()
-        self._mid_line = False
-
-    def show(self, event: str, data: dict[str, Any]) -> None:
-        self._write(self._answer.take_json(event, data))
-        if event == "run.waiting":
-            self._progress.waiting(data)
-        elif event == "thinking.delta":
-            self._progress.now("Thinking")
-        elif event in ("send.result", "error"):
-            self._progress.end()
-            self._write("\n" * self._mid_line)
-            for source in self._answer.distinct_sources:
-                tell(f"Source: {source.title} <{source.url}>")
-            for image in self._answer.images:
-                tell(f"Image: {image.path or image.url}")
-
-    def _write(self, text: str) -> None:
-        if text:
-            self._progress.end()
-            write_text(text)
-            self._mid_line = not text.endswith("\n")
+            screen.close()

@@ -1,10 +1,18 @@
 """Finds the command and runs it. Only that command's module is imported, since a host pays for each start."""
 
+from __future__ import annotations
+
 import os
 import sys
 
 from tabwire.system.console import prepare_console
 from tabwire.version import VERSION
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from tabwire.cli.terminal import Parser
 
 # name: (module, summary). The function is the name with "_" for "-", and takes the parser and the arguments.
 COMMANDS = {
@@ -33,6 +41,7 @@ COMMANDS = {
     "serve": ("serve", "serve an OpenAI-compatible API and a WebSocket on loopback"),
     "demo": ("smoke", "run the marker flow on the stand-ins, with no account"),
     "smoke": ("smoke", "run the marker flow on one profile, and write a report"),
+    "completion": ("completion", "print the code that completes these commands in a shell"),
     "standin": ("standin", "serve local stand-ins of the three sites"),
 }
 
@@ -48,8 +57,18 @@ def overview() -> str:
     )
 
 
+def command_named(name: str) -> Callable[[Parser, list[str]], int]:
+    __import__(module := f"tabwire.cli.{COMMANDS[name][0]}")
+    command: Callable[[Parser, list[str]], int] = getattr(sys.modules[module], name.replace("-", "_"))
+    return command
+
+
 def main() -> int:
     prepare_console()
+    if "_ARGCOMPLETE" in os.environ:
+        from tabwire.cli.completion import complete
+
+        complete()
     name, *arguments = sys.argv[1:] or [""]
     if name in ("-h", "--help", "help", "--version"):
         print(f"tabwire {VERSION}" if name == "--version" else overview())
@@ -60,11 +79,9 @@ def main() -> int:
     from tabwire.cli.terminal import Parser, complain
     from tabwire.ipc.client import DaemonUnavailable
 
-    module, summary = COMMANDS[name]
-    __import__(qualified := f"tabwire.cli.{module}")
-    command = getattr(sys.modules[qualified], name.replace("-", "_"))
+    command = command_named(name)
     try:
-        return int(command(Parser(prog=f"tabwire {name}", description=summary), arguments))
+        return command(Parser(prog=f"tabwire {name}", description=COMMANDS[name][1]), arguments)
     except DaemonUnavailable as error:
         return complain(str(error))
     except KeyboardInterrupt:

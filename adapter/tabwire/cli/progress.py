@@ -10,18 +10,23 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-WAITS = {
+ERASE_LINE = "\r\x1b[K"
+_WAITS = {
     "queue": "Waiting for an earlier turn",
     "pacing": "Pacing, to be gentle on the account",
     "browser": "Waiting for the site's page",
 }
 
 
+def waiting_for(data: dict[str, Any]) -> str:
+    return _WAITS[data["reason"]] + (f" ({data['seconds']:g} s)" if "seconds" in data else "")
+
+
 class Progress:
     """On a terminal, one line with a running clock; elsewhere, a line for each thing that is waited for."""
 
     def __init__(self, doing: str) -> None:
-        self._doing = self._usual = doing
+        self._doing = doing
         self._live = False
         if os.isatty(2):
             import threading
@@ -30,7 +35,7 @@ class Progress:
             threading.Thread(target=self._tick, args=(time.monotonic(),), daemon=True).start()
 
     def waiting(self, data: dict[str, Any]) -> None:
-        self.report(WAITS.get(data["reason"], self._usual) + (f" ({data['seconds']:g} s)" if "seconds" in data else ""))
+        self.report(waiting_for(data))
 
     def report(self, doing: str) -> None:
         if not os.isatty(2) and doing != self._doing:
@@ -44,11 +49,11 @@ class Progress:
         if self._live:
             with self._lock:
                 self._live = False
-                os.write(2, b"\r\x1b[K")
+                os.write(2, ERASE_LINE.encode())
 
     def _tick(self, started: float) -> None:
         while self._live:
             time.sleep(0.3)
             with self._lock:
                 if self._live:
-                    os.write(2, f"\r\x1b[K{self._doing}... {time.monotonic() - started:.0f} s".encode())
+                    os.write(2, f"{ERASE_LINE}{self._doing}... {time.monotonic() - started:.0f} s".encode())

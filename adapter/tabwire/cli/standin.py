@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tabwire.cli.terminal import Parser, complain
 
-_EXTRA_MODULES = ("cryptography", "python_multipart", "trustme")
+_EXTRA_MODULES = ("cryptography", "trustme")
 
 
 def standin(parser: Parser, arguments: list[str]) -> int:

@@ -26,6 +26,14 @@ class Parser(argparse.ArgumentParser):
         self.add_argument("--workspace", help="only sessions of this workspace")
         self.add_json()
 
+    def add_session_options(self) -> None:
+        which = self.add_mutually_exclusive_group()
+        which.add_argument("--session", help="the session to continue, or a name for a new one")
+        which.add_argument("-c", "--continue", dest="latest", action="store_true", help="continue the latest session")
+        self.add_argument("--mode", help="one of those that tabwire models lists")
+        self.add_argument("-s", "--system", metavar="TEXT", help="instructions, sent once before the message")
+        self.add_argument("--temporary", action="store_true", help="delete the session, on the site too, once idle")
+
     def add_json(self) -> None:
         self.add_argument("--json", action="store_true", help="print JSON, for programs")
 

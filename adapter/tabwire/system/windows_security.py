@@ -73,9 +73,12 @@ def keep_private(directory: str) -> None:
     if owner_of(directory) not in trusted:
         raise PermissionError(f"{directory} belongs to another user")
     # Setting the list walks the whole tree, so a list that is already right is left alone.
-    if admitted_to(directory) <= trusted:
-        return
-    with _descriptor(f"D:P(A;OICI;FA;;;{this_user()})(A;OICI;FA;;;SY)") as descriptor:
+    if not admitted_to(directory) <= trusted:
+        set_access(directory, f"(A;OICI;FA;;;{this_user()})(A;OICI;FA;;;SY)")
+
+
+def set_access(directory: str, sddl_entries: str) -> None:
+    with _descriptor(f"D:P{sddl_entries}") as descriptor:
         entries = LPVOID()
         _require(_advapi.GetSecurityDescriptorDacl(descriptor, byref(BOOL()), byref(entries), byref(BOOL())))
         parts = _ACCESS_LIST | _NOT_INHERITED
