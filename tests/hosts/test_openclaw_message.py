@@ -1,6 +1,7 @@
 """Taking OpenClaw's wrapping off a message. The real gateway's tests show that this is how it wraps."""
 
 from base64 import b64decode
+from pathlib import Path
 
 import pytest
 
@@ -54,7 +55,7 @@ def test_a_channel_gives_the_name_beside_the_file(tmp_path, inbox):
 
 def test_an_image_alone_is_a_message(tmp_path):
     text, [file] = opened("/images/a.png", tmp_path, ["/images/a.png"])
-    assert (text, file.path) == ("(attached)", "/images/a.png")
+    assert (text, Path(file.path)) == ("(attached)", Path(tmp_path.anchor, "images/a.png"))
 
 
 @pytest.mark.parametrize("kind", ["", " (image/png)"])
@@ -64,7 +65,7 @@ def test_an_image_that_is_both_noted_and_passed_is_attached_once(tmp_path, inbox
 
     text, [file] = opened(prompt, tmp_path, ["/images/a.png"])
 
-    assert (text, file.path) == ("look", "/images/a.png")
+    assert (text, Path(file.path)) == ("look", Path(tmp_path.anchor, "images/a.png"))
     assert [file.name for file in opened(prompt, tmp_path).attachments] == ["photo.png"]
 
 

@@ -2,6 +2,7 @@
 
 import os
 import ssl
+import sys
 
 import httpx
 import pytest
@@ -14,7 +15,8 @@ from tabwire.browser.desktop import find_chrome
 def served(tmp_path_factory):
     with StandIns(tmp_path_factory.mktemp("standin") / "home") as running:
         yield running.http, running.home
-    assert running.process.returncode == 0
+    # On Windows, terminating is a kill.
+    assert running.process.returncode == (1 if sys.platform == "win32" else 0)
 
 
 @pytest.fixture

@@ -6,6 +6,7 @@ import tomllib
 import pytest
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="needs file modes")
 def test_the_home_holds_private_unpaced_profiles(served, control):
     _, home = served
     path = home / "profiles" / "openclaw-doubao-chat.toml"

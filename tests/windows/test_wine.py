@@ -14,17 +14,20 @@ from harness.standins import eventually
 from windows.install import as_windows
 
 pytestmark = [pytest.mark.browser, pytest.mark.xdist_group("wine"), pytest.mark.timeout(900)]
-NEED_LINUX_PROGRAMS = ("tests/peers/", "tests/hosts/test_openclaw_setup.py", "tests/manual/test_service.py")
+# These drive Linux programs, or check the benchmarks and the manual.
+LEFT_OUT = ("tests/peers/", "tests/hosts/test_openclaw_setup.py", "tests/bench/", "tests/manual/")
 
 
 def test_the_fast_tests_pass(windows):
     pytest_fast = ["-m", "pytest", "--fast", "-q", "-p", "no:cacheprovider"]
     # A file with none of them may need POSIX even to be imported.
     listing = subprocess.check_output([sys.executable, *pytest_fast, "--collect-only"], cwd=ROOT, text=True)
-    files = [file for file in re.findall(r"(?m)^(\S+\.py)::", listing) if not file.startswith(NEED_LINUX_PROGRAMS)]
+    files = [file for file in re.findall(r"(?m)^(\S+\.py)::", listing) if not file.startswith(LEFT_OUT)]
     captures = {"TABWIRE_CAPTURES": as_windows(folder)} if (folder := os.environ.get("TABWIRE_CAPTURES")) else {}
 
-    said = windows.run("python", *pytest_fast, "--tb=short", *dict.fromkeys(files), env=captures, cwd=ROOT)
+    said = windows.run(
+        "python", *pytest_fast, "--tb=short", "--durations=10", *dict.fromkeys(files), env=captures, cwd=ROOT
+    )
 
     print(said)
     assert int(re.search(r"(\d+) passed", said)[1]) > 0.9 * len(files)
