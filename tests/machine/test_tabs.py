@@ -1,8 +1,11 @@
-"""One tab's trouble is its own, and is told by what happened and not by an error's words."""
+"""Tabs: how they move between conversations, when they go, and that one tab's trouble is its own."""
 
 import socketserver
 import threading
 
+import pytest
+
+from harness.standins import eventually
 from harness.world import WHOLE, refused
 
 
@@ -36,3 +39,44 @@ def test_a_tab_that_times_out_leaves_the_other_sites_turns_alone(fresh):
 
     site.resume()
     assert (running.outcome, running["text"], fresh.chromes()) == (WHOLE, "one two", [chrome])
+
+
+def page_loads(site):
+    return len(site.requests({"doubao": "profile/self", "deepseek": "client/settings"}[site.name]))
+
+
+@pytest.mark.parametrize("site", ["deepseek", "doubao"], indirect=True)
+def test_one_page_moves_between_conversations(fresh, site):
+    fresh.configure(site, routes=["page"])
+
+    turns = [fresh.ask(site, f"{session}{turn}", session) for turn in "12" for session in "abcd"]
+
+    assert [turn.outcome for turn in turns] == [WHOLE] * 8
+    assert site.asked() == [[f"{session}1", f"{session}2"] for session in "abcd"]
+    assert page_loads(site) == 1
+
+
+@pytest.mark.parametrize("site", ["gemini"], indirect=True)
+@pytest.mark.parametrize("page", [{}, {"router": False}, {"selectors": "changed"}], ids=["moves", "stays", "unseen"])
+def test_sessions_keep_their_own_conversations_however_the_page_moves(fresh, site, page):
+    fresh.configure(site, step_seconds=2)
+    site.options(**page)
+
+    turns = [fresh.ask(site, f"{session}{turn}", session) for turn in "12" for session in "ab"]
+    site.post(f"conversations/{turns[0]['remoteConversationId']}/messages", text="by hand")
+
+    assert fresh.ask(site, "a3", "a")["text"] == "You said: a1 | a2 | by hand | a3"
+    assert site.asked() == [["a1", "a2", "by hand", "a3"], ["b1", "b2"]]
+
+
+def test_an_idle_browser_and_its_driver_go_while_the_daemon_stays(fresh):
+    site = fresh["deepseek"]
+    fresh.configure(site, idle_seconds=1)
+    site.next(tokens=["word "] * 30, tokenDelayMs=100)
+    assert fresh.ask(site, "A").outcome == WHOLE
+    daemon = fresh.daemon()
+
+    eventually(lambda: not fresh.chromes() and not fresh.helpers("driver"))
+
+    assert fresh.ask(site, "B").outcome == WHOLE
+    assert (site.asked(), fresh.daemon()) == ([["A", "B"]], daemon)

@@ -8,11 +8,13 @@ from collections.abc import Sequence
 from contextlib import AsyncExitStack, suppress
 from pathlib import Path
 
-from playwright.async_api import BrowserContext, BrowserType, CDPSession, Dialog, Error, Page, async_playwright
+from playwright.async_api import BrowserContext, BrowserType, CDPSession, Dialog, Error, Page
 
 from tabwire.browser.attached import Attached
 from tabwire.browser.desktop import Desktop, did_not_start, note_working, programs_for, unavailable
 from tabwire.browser.directory import wait_until_free
+from tabwire.browser.driver import start_driver
+from tabwire.browser.idling import until_unused
 from tabwire.browser.loss import Deadlines, TabLost
 from tabwire.browser.tab import Tab
 from tabwire.browser.traces import Traces
@@ -50,10 +52,9 @@ class Chrome:
         self._context: BrowserContext | None = None
         self._cdp: CDPSession | None = None
         self._attached: Attached | None = None
-        self._headless = False
-        # Opening a blank page is a third of the time to load a tab.
+        # The blank page that Chrome starts with.
         self._spare: Page | None = None
-        self._restocking: asyncio.Task[None] | None = None
+        self._idling: asyncio.Task[None] | None = None
         self._tabs: dict[str, Tab] = {}
         self._closing: set[asyncio.Task[bool]] = set()
         self._openings = Deadlines()
@@ -96,17 +97,6 @@ class Chrome:
         """Only a start tells which of several browsers can run here."""
         if len(programs_for(self.directory, profile)) > 1:
             await self._started(profile.model_copy(update={"headless": True}))
-
-    def restock(self) -> None:
-        """Open a blank page for the next tab, now that no turn needs the processor."""
-
-        async def open_spare(context: BrowserContext) -> None:
-            with suppress(Error):
-                self._spare = await context.new_page()
-
-        busy = self._restocking and not self._restocking.done()
-        if self._context and self._headless and not (self._spare or busy):
-            self._restocking = asyncio.create_task(open_spare(self._context))
 
     async def close(self, only: BrowserContext | None = None) -> None:
         async with self._lock:
@@ -163,17 +153,28 @@ class Chrome:
         private_directory(self.directory.parent)
         private_directory(self.directory)
         try:
-            chromium = (await self._running.enter_async_context(async_playwright())).chromium
+            driver = await start_driver()
         except Exception:
             raise unavailable("Playwright's driver did not start. Try again, or reinstall playwright.") from None
+        self._running.push_async_callback(driver.stop)
         try:
-            context = await (self._attach if profile.cdp_url else self._launch)(chromium, profile)
+            context = await (self._attach if profile.cdp_url else self._launch)(driver.chromium, profile)
         except Error:
             raise unavailable(_why_not(profile)) from None
         context.on("close", self._gone)
         # Without a listener, Playwright dismisses every dialog, the owner's too.
         context.on("dialog", self._dismiss_if_ours)
+        limit = min(profile.idle_seconds, float(self.environment.get("TABWIRE_IDLE_SECONDS") or math.inf))
+        self._idling = asyncio.create_task(self._close_when_idle(context, limit))
         return context
+
+    async def _close_when_idle(self, context: BrowserContext, limit: float) -> None:
+        while True:
+            await until_unused(self._tabs.values(), limit, lambda: self.idle_seconds)
+            # A person may be using the window of a browser that we launched.
+            if self._attached or all(page.url == "about:blank" for page in context.pages):
+                return await self.close(only=context)
+            await asyncio.sleep(limit)
 
     async def _launch(self, chromium: BrowserType, profile: Profile) -> BrowserContext:
         desktop = Desktop.for_turns(self.directory, profile, self.environment)
@@ -188,7 +189,7 @@ class Chrome:
         self._cdp = await context.browser.new_browser_cdp_session()
         await stop_workers_sending(self._cdp, self._send_urls, self._tabs)
         # A visible Chrome quits with its last tab, and brings a new one to the front, so there the first stays blank.
-        self._headless, self._spare = headless, context.pages[0] if headless and context.pages else None
+        self._spare = context.pages[0] if headless and context.pages else None
         return context
 
     async def _first_that_starts(self, chromium: BrowserType, profile: Profile, arguments: list[str]) -> BrowserContext:
@@ -226,8 +227,8 @@ class Chrome:
     async def _stop(self) -> None:
         self._context = self._spare = self._attached = None
         self._openings.expire()
-        if self._restocking:
-            self._restocking.cancel()
+        if self._idling and self._idling is not asyncio.current_task():
+            self._idling.cancel()
         tabs = list(self._tabs.values())
         self._tabs.clear()
         # Whatever state it is in, the browser must not keep the daemon from going on.

@@ -103,6 +103,7 @@
 
   return {
     rungs,
+    hasSelector: (name) => Object.values(selectors).some((named) => named[name]),
     all,
     shown,
     find,

@@ -15,7 +15,7 @@ S = TypeVar("S", bound=Seated)
 
 
 class Pool(Generic[S]):
-    """Keyed by conversation id; None is a blank chat. A tab is loaded once and never navigated."""
+    """Keyed by the conversation that a tab was loaded at or began; None is a blank chat. A tab is loaded only once."""
 
     def __init__(self) -> None:
         self._open: dict[str | None, asyncio.Task[S]] = {}

@@ -47,6 +47,10 @@ class Tab:
         page.on("close", lambda _: self.lose())
         page.on("crash", lambda _: self.lose())
 
+    @property
+    def idle_seconds(self) -> float:
+        return 0 if self.wire.listeners else self.deadlines.idle_seconds
+
     @asynccontextmanager
     async def acting(self, seconds: float | None = None) -> AsyncIterator[Page]:
         """Bound a use of the page, and turn Playwright's errors, which quote URLs and text, into our own."""

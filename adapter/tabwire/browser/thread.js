@@ -1,9 +1,11 @@
 // Which conversation the page shows, and moving to another one without loading the page again.
-({ composers, find, messages, press, rungs, until }) => {
+({ composers, find, hasSelector, messages, press, rungs, until }) => {
   const same = (one, other) => one.replace(/\/$/, "") === other.replace(/\/$/, "");
-  // The messages of the conversation that the page is leaving.
-  let leaving = new Set();
-  const arrived = () => messages().some((node) => !leaving.has(node));
+  // The messages of the conversation that the page is leaving. A page may reuse their elements for the next one's.
+  let leaving = new Map();
+  const isOld = (node) => node.isConnected && leaving.get(node) === node.textContent;
+  const hasLeft = () => !leaving.size || [...leaving.keys()].some((node) => !isOld(node));
+  const arrived = () => hasLeft() && messages().some((node) => !isOld(node));
 
   // The page's router answers to this as it does to the Back button.
   function go(path) {
@@ -14,9 +16,12 @@
   return {
     rungs: () => rungs,
 
-    go({ path }) {
-      leaving = new Set(messages());
+    // False if the page does not leave, or if no selector finds the messages by which that would be seen.
+    async go({ path, fromConversation, ms }) {
+      leaving = new Map(messages().map((node) => [node, node.textContent]));
+      if (fromConversation && !leaving.size) return false;
       go(path);
+      return Boolean(await until(hasLeft, ms));
     },
 
     // A page can reopen its last conversation by itself. False if the messages stay.
@@ -25,12 +30,13 @@
       const [newChat, another] = find("new_chat");
       if (newChat && !another) press(newChat);
       else if (!same(location.pathname, path)) go(path);
-      leaving = new Set();
+      leaving = new Map();
       return Boolean(await until(() => !messages().length, ms));
     },
 
     // Until the page shows the conversation, it does not know which message to follow.
     async shows({ clue, ms }) {
+      if (!clue && !hasSelector("message")) return false;
       const hasClue = () => clue && document.body.textContent.includes(clue) && (rungs.message = "behaviour");
       return Boolean(await until(() => arrived() || hasClue(), ms));
     },

@@ -2,7 +2,7 @@
 
 from tabwire.browser.ladder import Ladder, PagePart
 from tabwire.browser.tab import Tab, script
-from tabwire.contract.errors import changed
+from tabwire.contract.errors import Reason, Refusal, changed
 
 _STEPS = script(__file__, "thread.js")
 _RESTORE_SECONDS = 2
@@ -11,12 +11,18 @@ _MARGIN = 32
 _HIDDEN = ":is(nav, aside, header, [role=navigation], [role=banner]) { opacity: 0 !important }"
 
 
+class CannotMove(Refusal):
+    def __init__(self) -> None:
+        super().__init__(Reason.PAGE_NOT_FOUND, "The page does not move to another conversation.")
+
+
 class Thread(PagePart):
     def __init__(self, tab: Tab, ladder: Ladder) -> None:
         super().__init__(tab, ladder, _STEPS)
 
-    async def go(self, path: str) -> None:
-        await self._step("go", path=path)
+    async def go(self, path: str, *, from_conversation: bool) -> None:
+        if not await self._step("go", path=path, fromConversation=from_conversation):
+            raise CannotMove
 
     async def blank(self, path: str, *, outwait: bool) -> None:
         """Show a fresh chat. With `outwait`, first give the page time to reopen an old one."""

@@ -30,6 +30,7 @@ class Profile(BaseModel):
     browser_args: list[str] = []
     cdp_url: str | None = Field(default=None, pattern=r"^(https?|wss?)://\S+$")
     max_tabs: int = Field(default=3, ge=2, le=32)
+    idle_seconds: Timeout = 300
 
     allow_adopt: bool = False
     forward_system_prompt: bool = False

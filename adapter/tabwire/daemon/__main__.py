@@ -9,9 +9,9 @@ from tabwire.system.detaching import finish_detaching
 def main() -> None:
     finish_detaching()
     gc.disable()
-    from tabwire.daemon.server import run
+    from tabwire.daemon.starting import start
 
-    run(sys.argv[1], int(sys.argv[2]))
+    start(sys.argv[1], int(sys.argv[2]))
 
 
 main()

@@ -1,7 +1,6 @@
 """The daemon: it serves the private channel until it is stopped, idle, or outdated."""
 
 import asyncio
-import gc
 import json
 import os
 import re
@@ -131,16 +130,8 @@ class Daemon:
             link.close()
 
 
-def run(home: str, listener: int) -> None:
-    async def main() -> None:
-        logs.configure()
-        await Daemon(home).serve(listener)
-        # Connections that are still open hold nothing that needs finishing.
-        os._exit(0)
-
-    # For Playwright's driver, whose heap otherwise grows by 70 MB before it is collected.
-    os.environ["NODE_OPTIONS"] = "--max-semi-space-size=2"
-    # What the imports made lives for ever, so collections need not walk it.
-    gc.freeze()
-    gc.enable()
-    asyncio.run(main())
+async def run(home: str, listener: int) -> None:
+    logs.configure()
+    await Daemon(home).serve(listener)
+    # Connections that are still open hold nothing that needs finishing.
+    os._exit(0)

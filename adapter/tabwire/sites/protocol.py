@@ -12,7 +12,7 @@ from tabwire.browser.composer import Composer
 from tabwire.browser.ladder import Ladder
 from tabwire.browser.modes import ModeControl
 from tabwire.browser.tab import Tab
-from tabwire.browser.thread import Thread
+from tabwire.browser.thread import CannotMove, Thread
 from tabwire.browser.uploads import Upload, Uploader, UploadProtocol
 from tabwire.browser.wire import Request
 from tabwire.contract.errors import Refusal
@@ -57,12 +57,18 @@ class Driver(ABC):
         self._has_messages = False
 
     async def show(self, conversation_id: str | None, *, insist: bool = False) -> None:
-        """Have the page ready to write in that conversation, or in a fresh one."""
+        """Have the page ready to write in that conversation, or in a fresh one. Raises `CannotMove`."""
         await self.composer.ready()
+        if moving := conversation_id != self.conversation_id:
+            self._has_messages = False
+            await self.thread.go(self.path_of(conversation_id), from_conversation=self.conversation_id is not None)
+            self.conversation_id = conversation_id
         if conversation_id is None:
             await self.thread.blank(self.path_of(None), outwait=insist)
         elif not self._has_messages and not await self.thread.shows(_PROMPTLY_SECONDS):
-            await self.thread.shows(self.profile.page_seconds, _clue(await self.history(conversation_id, 2)))
+            seconds = self.profile.step_seconds if moving else self.profile.page_seconds
+            if not await self.thread.shows(seconds, _clue(await self.history(conversation_id, 2))) and moving:
+                raise CannotMove
         self._has_messages = conversation_id is not None
 
     def began(self, conversation_id: str) -> None:

@@ -1,8 +1,8 @@
-"""An account's tabs."""
+"""An account's tabs: one, whose page moves between conversations, or else one for each recent conversation."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TypeVar
 
 from tabwire.browser.chrome import Chrome
@@ -26,8 +26,8 @@ class SiteTab:
     tab: Tab
     driver: Driver
     account_id: str | None = None
-    # The message that the page would answer to; None until a turn has run in it.
-    head: str | None = None
+    # By conversation in which a turn has run here, the message that the page would answer to.
+    heads: dict[str | None, str | None] = field(default_factory=dict)
     turns: int = 0
     # It tried to send by itself, was stopped, and may be showing that.
     must_reload: bool = False
@@ -40,6 +40,8 @@ def may_be_stale(refusal: Refusal) -> bool:
 class SiteTabs:
     def __init__(self, site: Site, chrome: Chrome) -> None:
         self.pool: Pool[SiteTab] = Pool()
+        # Until a page has failed to move, which is several times as quick as loading one.
+        self.moving = True
         self._site = site
         self._chrome = chrome
 
@@ -47,8 +49,13 @@ class SiteTabs:
         """The tab for a call that any page of the site can make."""
         return next(iter(self.pool.keys()), None)
 
+    def key_for(self, conversation_id: str | None) -> str | None:
+        """The tab in which to write in that conversation."""
+        return self.any_key() if self.moving and self.pool.keys() else conversation_id
+
     def load(self, profile: Profile, conversation_id: str | None) -> "asyncio.Future[SiteTab]":
-        return self.pool.get(conversation_id, lambda: self.open(profile, conversation_id), profile.max_tabs)
+        key = self.key_for(conversation_id)
+        return self.pool.get(key, lambda: self.open(profile, conversation_id), profile.max_tabs)
 
     async def lease(self, profile: Profile, conversation_id: str | None) -> SiteTab:
         site_tab = await self.load(profile, conversation_id)

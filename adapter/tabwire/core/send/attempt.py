@@ -106,7 +106,7 @@ class Attempt:
         except Refusal as refusal:
             return refusal if refusal.reason in (Reason.LOGIN_REQUIRED, Reason.PAGE_IDENTITY_MISMATCH) else None
         if gate.route.uses_composer:
-            # The next new session then finds a blank tab.
+            # Where pages do not move, the next new session then finds a blank tab.
             tabs.load(turn.profile, None)
         return None
 
@@ -122,7 +122,8 @@ class Attempt:
         if reply.ack and turn.run.remote_conversation_id:
             turn.account.answered(turn.run.remote_conversation_id, reply.reply_id if clean else None)
         if gate.route.uses_composer:
-            site_tab.head, site_tab.turns = reply.reply_id, site_tab.turns + 1
+            site_tab.heads[turn.run.remote_conversation_id] = reply.reply_id
+            site_tab.turns += 1
             well = clean and not reply.error and turn.run.remote_conversation_id and reply.reply_id
             site_tab.must_reload |= not well or site_tab.turns >= _TURNS_PER_TAB
         if clean:

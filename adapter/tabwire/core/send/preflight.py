@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Set
 
+from tabwire.browser.thread import CannotMove
 from tabwire.contract.errors import Reason, Refusal
 from tabwire.core.accounts.calls import as_account
 from tabwire.core.accounts.tabs import SiteTab, may_be_stale
@@ -25,7 +26,7 @@ async def preflight(
     tabs, kind, retried = turn.account.tabs, turn.account.site.routes[route], False
     while True:
         key = outgoing.conversation_id if kind.uses_composer else tabs.any_key()
-        if not (warm := tabs.pool.has(key)):
+        if not (warm := tabs.pool.has(tabs.key_for(key))):
             turn.announce_wait("browser")
         tabs.pool.in_use = site_tab = await tabs.lease(turn.profile, key)
         gate = Gate(turn, site_tab, kind(site_tab.driver, outgoing))
@@ -44,6 +45,7 @@ async def preflight(
             tabs.pool.in_use = None
             turn.record.gather(None)
             tabs.pool.drop(site_tab)
+            tabs.moving &= not isinstance(error, CannotMove)
             if retried or not (warm and _may_be_the_tab(error)):
                 raise gate.stopped or error from None
             if not kind.uses_composer:
@@ -70,7 +72,8 @@ async def _check(
     else:
         identity, earlier = await as_account(driver, turn.account.expected_id, driver.recent())
     last_id = before.last_id if before else None
-    if site_tab.account_id not in (None, identity.account_id) or (composing and site_tab.head not in (None, last_id)):
+    head = site_tab.heads.get(outgoing.conversation_id)
+    if site_tab.account_id not in (None, identity.account_id) or (composing and head not in (None, last_id)):
         raise Refusal(Reason.PAGE_NOT_FOUND, "The page is behind the site.")
     site_tab.account_id = identity.account_id
     await _note(turn, identity)

@@ -156,8 +156,6 @@ class SendQueue:
         self._running.remove(turn)
         turn.events.put(result)
         line.leave(turn)
-        if not self._running:
-            turn.account.chrome.restock()
         self._after_a_turn(bool(turn.run.evidence) or result.reason in (Reason.STORAGE_ERROR, Reason.INTERNAL_ERROR))
 
 
