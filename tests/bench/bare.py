@@ -5,6 +5,7 @@ import os
 import time
 from base64 import b64decode
 from contextlib import suppress
+from pathlib import Path
 
 from playwright.async_api import Error, async_playwright
 
@@ -19,6 +20,7 @@ from tabwire.sites.reply import Reply
 
 PAGES = {name: site_named(name).url(None, 0) for name in SITES}
 WAIT = script(__file__, "bare_wait.js")
+START = Path(__file__).with_name("bare_start.py")
 _SEND = script(__file__, "bare_send.js")
 
 
@@ -46,6 +48,11 @@ def launch_options(stage):
     }
 
 
+def start_orders(options, sites):
+    """The line that `START` reads."""
+    return [options, WAIT, [(PAGES[site], site_named(site).selectors["composer"]) for site in sites]]
+
+
 class Browser:
     def __init__(self, context):
         self._context = context
@@ -57,15 +64,10 @@ class Browser:
         stage.push_async_callback(context.close)
         return cls(context)
 
-    async def open(self, name, conversation_id=None):
-        """One page load: a new tab, until it shows its composer or, in a conversation, its messages."""
-        site, page = site_named(name), await self._context.new_page()
-        await page.goto(site.url(conversation_id, 0), wait_until="domcontentloaded")
-        await page.evaluate(WAIT, site.selectors["message" if conversation_id else "composer"])
-        return page
-
     async def composer(self, name):
-        page = await self.open(name)
+        page = await self._context.new_page()
+        await page.goto(PAGES[name], wait_until="domcontentloaded")
+        await page.evaluate(WAIT, site_named(name).selectors["composer"])
         composer = Composer(site_named(name), page, await self._context.new_cdp_session(page))
         await composer.watch()
         return composer

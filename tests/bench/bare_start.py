@@ -1,4 +1,7 @@
-"""The baseline of a cold start, as a script: Playwright, Chrome and one page. It prints once the composer is there."""
+"""The baseline of a cold start and of memory, as a script: Playwright, Chrome and a page for each site given.
+
+It prints once their composers are there, and stays until its input ends.
+"""
 
 import json
 import sys
@@ -6,9 +9,11 @@ import sys
 from playwright.sync_api import sync_playwright
 
 if __name__ == "__main__":
-    options, url, wait, selector = json.load(sys.stdin)
+    options, wait, pages = json.loads(sys.stdin.readline())
     with sync_playwright() as playwright, playwright.chromium.launch_persistent_context(**options) as context:
-        page = context.pages[0]
-        page.goto(url, wait_until="domcontentloaded")
-        page.evaluate(wait, selector)
-        print("ready", flush=True)
+        for position, (url, selector) in enumerate(pages):
+            page = context.new_page() if position else context.pages[0]
+            page.goto(url, wait_until="domcontentloaded")
+            page.evaluate(wait, selector)
+        print('"ready"', flush=True)
+        sys.stdin.read()

@@ -101,7 +101,7 @@ def _parse():
     choice.add_argument(
         "--quick", dest="rounds", action="store_const", const=_QUICK_ROUNDS, help=f"--rounds {_QUICK_ROUNDS}"
     )
-    choice.add_argument("--write", action="store_true", help="put the figures into docs/performance.md")
+    choice.add_argument("--write", action="store_true", help="run the headline groups, and renew docs/performance.md")
     choice.add_argument(
         "--write-from", nargs="+", type=Path, metavar="FILE", help="only write saved runs; a later one's groups win"
     )
@@ -112,8 +112,10 @@ def _parse():
     if options.rounds is not None and options.rounds < 1:
         parser.error("--rounds must be 1 or more")
     if options.groups and (options.write or options.write_from):
-        parser.error("the page holds every group. To renew some, run them, then give both runs to --write-from")
+        parser.error(
+            "the page holds every headline group. To renew some, run them, then give both runs to --write-from"
+        )
     if sys.platform != "linux":
         parser.error("the benchmarks need Linux, for a network namespace and for PSS")
-    options.groups = options.groups or groups.NAMES
+    options.groups = options.groups or (groups.HEADLINES if options.write else groups.NAMES)
     return options

@@ -12,18 +12,18 @@ _CHARTED = ("subprocess", "connection")
 
 
 def write(runs, page=PAGE):
-    """`runs` are saved results, which between them hold every group."""
+    """`runs` are saved results, which between them hold every headline group."""
     if any(run["rounds"] for run in runs):
         raise ValueError("a run with --quick or --rounds is for tuning. Repeat it without.")
     measured = {name: [Row(**row) for row in rows] for run in runs for name, rows in run["groups"].items()}
-    if missing := [name for name in groups.NAMES if name not in measured]:
+    if missing := [name for name in groups.HEADLINES if name not in measured]:
         raise ValueError(f"no run holds {', '.join(missing)}. Run those, and add that file.")
     before, begin, rest = page.read_text("utf-8").partition(BEGIN)
     _, end, after = rest.partition(END)
     if not (begin and end):
         raise ValueError(f"{page} lacks {BEGIN} or {END}. Put them back.")
 
-    titles = {name: groups.load(name).__doc__ for name in groups.NAMES}
+    titles = {name: groups.load(name).__doc__ for name in groups.HEADLINES}
     verdicts = [row.met for name in titles for row in measured[name] if row.met is not None]
     image = page.with_suffix(".svg")
     parts = [

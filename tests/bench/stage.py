@@ -19,6 +19,7 @@ PROOF_OF_WORK = 72_000
 # `doubao` takes its first route, an in-page call; `doubao-page` goes through the composer as the other two do.
 PROFILES = ("doubao", "doubao-page", "deepseek", "gemini")
 TURN_SECONDS = 60
+LATENCY_MS = 100
 _QUIET_SECONDS, _MOST_QUIET_WAITS = 0.05, 100
 
 
@@ -74,6 +75,7 @@ class Stage(AsyncExitStack):
         super().__init__()
         self._rounds = rounds
         self._worlds = []
+        self._latency_seconds = 0
 
     async def __aenter__(self):
         self._scratch = self.enter_context(tempfile.TemporaryDirectory(prefix="tw-bench-", ignore_cleanup_errors=True))
@@ -93,18 +95,17 @@ class Stage(AsyncExitStack):
     def rounds(self, whole):
         return self._rounds or whole
 
-    def demand_full_proof_of_work(self):
-        """For comparisons with g4f. Otherwise DeepSeek's stand-in sets an easy one."""
+    def as_in_real_use(self):
+        """Heavy pages, a network's latency, and DeepSeek's full proof of work. Call it before any page loads."""
+        for site in SITES:
+            self.standins[site].options(weight="real", latencyMs=LATENCY_MS)
         self.standins["deepseek"].options(powAnswer=PROOF_OF_WORK)
+        self._latency_seconds = LATENCY_MS / 1000
 
     def require_conversations(self, site, expected):
         """A caller whose follow-ups started new chats would be doing another job."""
         found = len(self.standins[site].conversations())
         require(found == expected, f"{site} has {found} conversations for {expected} callers")
-
-    def set_latency(self, ms):
-        for site in SITES:
-            self.standins[site].options(latencyMs=ms)
 
     async def interleave(self, rounds, measures):
         """Take each measure in turn, round after round, from a moving start. A first round warms up and is dropped."""
@@ -156,6 +157,8 @@ class Stage(AsyncExitStack):
 
     async def quiet(self):
         """Wait, for five seconds at most, until what the last turn left running has stopped using the processor."""
+        # What a page asks for after a turn waits on the network, which a quiet processor does not show.
+        await asyncio.sleep(2 * self._latency_seconds)
         processes = self._processes()
         used = cpu_seconds(processes)
         for _ in range(_MOST_QUIET_WAITS):

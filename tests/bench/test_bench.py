@@ -51,20 +51,21 @@ def test_a_peer_may_lose_marks_but_no_words():
 
 
 def test_figures_replace_only_what_is_between_the_markers(document):
-    runs = [run_of(groups.NAMES), run_of(["lag"], ours=(100, 100, 100))]
+    runs = [run_of(groups.HEADLINES), run_of(["cold"], ours=(100, 100, 100))]
     page.write(runs, document)
     text = document.read_text()
     assert text.startswith(f"Before.\n\n{page.BEGIN}\n\n- Machine: two cores\n")
     assert text.endswith(f"{page.END}\n\nAfter.\n")
     assert "\nold\n" not in text
-    assert f"{len(groups.NAMES) - 1} of {len(groups.NAMES)} targets are met." in text
+    assert f"{len(groups.HEADLINES) - 1} of {len(groups.HEADLINES)} targets are met." in text
     assert "a peer: 500 ms" in ElementTree.parse(document.with_suffix(".svg")).getroot().itertext()
     page.write(runs, document)
     assert document.read_text() == text
 
 
 @pytest.mark.parametrize(
-    ("run", "cause"), [(run_of(groups.NAMES, rounds=2), "for tuning"), (run_of(groups.NAMES[:-1]), "no run holds")]
+    ("run", "cause"),
+    [(run_of(groups.HEADLINES, rounds=2), "for tuning"), (run_of(groups.HEADLINES[:-1]), "no run holds")],
 )
 def test_a_quick_or_partial_run_is_not_published(document, run, cause):
     before = document.read_text()

@@ -33,10 +33,13 @@ def main(first, count, *names):
         for name in names or SITES:
             Path(scratch, name).mkdir()
             with World(standins, Path(scratch, name)) as world:
-                seeds = range(int(first), int(first) + int(count))
-                bad = {seed: found for seed in seeds if (found := troubles(world, standins[name], seed))}
-            print(f"{name}: {len(seeds) - len(bad)} of {len(seeds)}", *bad.items(), sep="\n  ", flush=True)
-            failed += len(bad)
+                passed = 0
+                for seed in range(int(first), int(first) + int(count)):
+                    if found := troubles(world, standins[name], seed):
+                        print(f"{name}, seed {seed}: {found}", flush=True)
+                    passed += not found
+            print(f"{name}: {passed} of {count}", flush=True)
+            failed += int(count) - passed
     return bool(failed)
 
 

@@ -4,7 +4,6 @@ import json
 import os
 import sys
 from functools import partial
-from pathlib import Path
 from uuid import uuid4
 
 from bench import answers, bare
@@ -12,12 +11,10 @@ from bench.callers import native
 from bench.callers.processes import run
 from bench.rows import Row
 from harness import SITES
-from tabwire.sites.catalog import site_named
-
-_SCRIPT = Path(bare.__file__).with_name("bare_start.py")
 
 
 async def measure(stage):
+    stage.as_in_real_use()
     # Both keep their browser directory from one start to the next, as a user does.
     options = bare.launch_options(stage)
 
@@ -27,11 +24,11 @@ async def measure(stage):
         return timed.first
 
     async def theirs(site):
-        given = json.dumps([options, bare.PAGES[site], bare.WAIT, site_named(site).selectors["composer"]])
+        given = json.dumps(bare.start_orders(options, [site]))
         await stage.quiet()
-        ran = await run([sys.executable, "-P", _SCRIPT], os.environ, given.encode())
+        ran = await run([sys.executable, "-P", bare.START], os.environ, given.encode())
         return 1000 * (ran.chunks[0][0] - ran.began)
 
     taken = await stage.interleave(3, {(who, site): partial(who, site) for site in SITES for who in (ours, theirs)})
     for site in SITES:
-        yield Row(site, taken[ours, site], "Playwright, Chrome and one page", taken[theirs, site], within=1.3)
+        yield Row(site, taken[ours, site], "Playwright, Chrome and one page", taken[theirs, site], within=1.1)

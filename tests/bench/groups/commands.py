@@ -1,10 +1,12 @@
 """Commands, from spawn to exit, with 100,000 sessions stored and a conversation of 200 turns"""
 
 import os
+import re
 import sys
 from functools import partial
 from uuid import uuid4
 
+from bench import answers
 from bench.callers.processes import run
 from bench.crowd import FEW, HEAVY, MANY, crowded
 from bench.rows import Row
@@ -60,3 +62,13 @@ async def measure(stage):
         ours = partial(command, FEW, arguments, "usage: tabwire")
         taken = await stage.interleave(9, {"ours": ours, "python": python})
         yield Row(f"`{arguments}`", taken["ours"], "Python, doing nothing", taken["python"])
+    yield await _imports(stage)
+
+
+async def _imports(stage):
+    stage.standins["doubao"].next(**answers.short().script)
+    ran = await run([TABWIRE, "ask", "doubao", "Hello"], stage.world.env | {"PYTHONPROFILEIMPORTTIME": "1"})
+    modules = re.findall(r"^import time: +\d+ \| +\d+ \| +(\S+)$", ran.errors.decode(), re.MULTILINE)
+    assert "tabwire.cli.main" in modules
+    heavy = [name for name in modules if name.startswith(("pydantic", "playwright"))]
+    return Row("modules of pydantic and playwright", [len(heavy)], under=1, unit="", note=f"{len(modules)} imported")
