@@ -105,7 +105,7 @@ class DeepSeekDriver(Driver):
     async def _call(self, step: str, path: str, body: object = None) -> tuple[int, Any]:
         if not self.tab.page.url.endswith("/sign_in"):
             with suppress(TimeoutError):
-                async with asyncio.timeout(self.profile.step_seconds):
+                async with asyncio.timeout(self.profile.page_seconds):
                     await self._page_has_spoken.wait()
         request = {"path": facts.API + path, "headers": self._headers, "body": body and json.dumps(body)}
         response = await self.tab.run(_CALL, request)
