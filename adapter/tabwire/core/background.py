@@ -95,6 +95,7 @@ class Background:
     def after_a_delete(self) -> None:
         self._retrying.wake()
         self._erasing.wake()
+        self._tidying.wake(_AFTER_A_TURN_SECONDS)
 
     def after_a_login(self) -> None:
         """Whatever failed is worth trying at once."""
@@ -127,7 +128,8 @@ class Background:
     async def _tidy(self) -> float:
         now = time.time()
         if (due := await self._expiry.delete_idle(now)) <= now:
-            self.after_a_delete()
+            self._retrying.wake()
+            self._erasing.wake()
         await self._store.sessions.forget_unlisted(timestamp(now - HOUR), self._running)
         await self._store.search.catch_up()
         return due

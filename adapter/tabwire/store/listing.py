@@ -27,7 +27,8 @@ class Listing:
         filters = {
             "user_id = :user": True,
             "workspace_id = :workspace": request.workspace_id,
-            "listed AND deleted_at IS NULL": not request.all,
+            "deleted_at IS NULL": not request.all,
+            "listed": not (request.all or request.superseded),
             "id IN (SELECT value FROM json_each(:among))": among is not None,
             "updated_at <= :before": age is not None,
         }

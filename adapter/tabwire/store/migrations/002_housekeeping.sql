@@ -31,7 +31,7 @@ UPDATE ai_external_conversation_bindings AS binding SET account_key = (
     SELECT account_key FROM ai_runtime_runs
     WHERE session_ref = binding.session_ref AND remote_conversation_id = binding.remote_conversation_id LIMIT 1);
 
-CREATE INDEX sessions_by_use ON sessions (user_id, updated_at, id, listed, deleted_at);
+CREATE INDEX sessions_by_use ON sessions (user_id, updated_at, id, listed, deleted_at, workspace_id);
 CREATE INDEX sessions_by_profile ON sessions (profile, updated_at) WHERE deleted_at IS NULL;
 CREATE INDEX temporary_sessions ON sessions (profile, updated_at) WHERE deleted_at IS NULL AND temporary;
 CREATE INDEX unlisted_sessions ON sessions (updated_at) WHERE NOT listed AND deleted_at IS NULL;
@@ -54,8 +54,7 @@ CREATE TRIGGER session_bound AFTER INSERT ON ai_external_conversation_bindings B
     UPDATE sessions SET listed = 1 WHERE id = NEW.session_ref AND NOT listed;
 END;
 
--- The search index. It is filled from `unindexed_runs` between turns, so that no turn waits for it.
-CREATE VIRTUAL TABLE turn_text USING fts5 (question, answer, tokenize = 'trigram');
+-- The search index is filled from this between turns, so that no turn waits for it.
 CREATE TABLE unindexed_runs (run_id INTEGER PRIMARY KEY REFERENCES ai_runtime_runs (id) ON DELETE CASCADE);
 INSERT INTO unindexed_runs SELECT id FROM ai_runtime_runs WHERE deleted_at IS NULL AND state NOT IN ('queued', 'unsent');
 CREATE TRIGGER run_concluded AFTER UPDATE OF result_json ON ai_runtime_runs
