@@ -101,7 +101,8 @@ async def _index_from(execute: Statements, first: int) -> None:
 async def _drop(execute: Statements, part: int) -> None:
     await execute(f"DROP TABLE IF EXISTS turn_text_{part}")
     await execute(
-        f"INSERT OR IGNORE INTO unindexed_runs SELECT id FROM ai_runtime_runs r WHERE id BETWEEN ? AND ? AND {_SEARCHABLE}",
+        f"""INSERT OR IGNORE INTO unindexed_runs
+            SELECT id FROM ai_runtime_runs r WHERE id BETWEEN ? AND ? AND {_SEARCHABLE}""",
         (part * _RUNS_PER_PART, (part + 1) * _RUNS_PER_PART - 1),
     )
 
