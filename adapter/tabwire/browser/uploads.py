@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePath
 from typing import Any
 
-from playwright.async_api import Error, FileChooser, FilePayload, JSHandle, Page, Request, Response
+from playwright.async_api import Error, FileChooser, JSHandle, Page, Request, Response
 
 from tabwire.browser.ladder import STEP, Ladder, Rung, unless
 from tabwire.browser.tab import Tab, script
@@ -21,7 +21,7 @@ _UPLOAD_SECONDS = 300
 class Upload:
     name: str
     media_type: str
-    source: Path | bytes
+    source: Path
 
 
 @dataclass(frozen=True)
@@ -83,10 +83,7 @@ class Uploader:
     async def _load_carrier(self, steps: JSHandle, upload: Upload) -> None:
         carrier = (await steps.evaluate_handle(STEP, {"step": "carrier"})).as_element()
         assert carrier
-        source = upload.source
-        await carrier.set_input_files(
-            source if isinstance(source, Path) else FilePayload(name="file", mimeType=upload.media_type, buffer=source)
-        )
+        await carrier.set_input_files(upload.source)
         await carrier.dispose()
 
     async def _wait(self, steps: JSHandle, event: asyncio.Event, seconds: float) -> bool:

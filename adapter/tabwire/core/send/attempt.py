@@ -80,8 +80,7 @@ class Attempt:
         try:
             if (rest := self.line.places[turn].due - time.time()) > 0:
                 await turn.unless_cancelled(asyncio.sleep(rest))
-            if refusal := gate.stopped or turn.cancelled:
-                raise refusal
+            gate.require_usable()
             await turn.record.commit_armed(self.message.system_digest, turn.profile.settle_seconds)
             gate.expecting = True
             await turn.unless_cancelled(gate.route.press(before))

@@ -4,6 +4,7 @@ import asyncio
 from contextlib import suppress
 from typing import Any
 
+from tabwire.browser.loss import TabLost
 from tabwire.browser.wire import Held
 from tabwire.contract.errors import Refusal, changed
 from tabwire.core.accounts.tabs import SiteTab
@@ -42,6 +43,10 @@ class Gate:
         self.site_tab.tab.when_lost = None
         async with self._deciding:
             pass
+
+    def require_usable(self) -> None:
+        if refusal := self.stopped or self.turn.cancelled or (TabLost() if self.site_tab.tab.lost else None):
+            raise refusal
 
     async def wait(self, seconds: float) -> None:
         """Until there is news, for at most `seconds`. It may return sooner."""

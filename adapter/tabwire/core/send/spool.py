@@ -74,7 +74,7 @@ class Spool:
             private_directory(self._directory)
             for number, attachment in enumerate(attachments):
                 name, kind = _name_and_type(attachment)
-                # A folder each, since a page takes a file's name from its path, and two can have the same.
+                # A folder each, since two can have the same.
                 path, digest = files.folder / f"{number:02}" / name, hashlib.sha256()
                 path.parent.mkdir(parents=True)
                 with path.open("wb") as copy:
@@ -125,7 +125,7 @@ def _pieces(attachment: Attachment) -> Iterator[bytes]:
 def _name_and_type(attachment: Attachment) -> tuple[str, str]:
     given = attachment.name or os.path.basename(attachment.path or "")
     stem, extension = os.path.splitext(os.path.basename(given))
-    # The page learns a file's type from its name alone.
+    # Pages accept or refuse a file by its extension.
     extension = extension[:16] or mimetypes.guess_extension(attachment.media_type or "") or ""
     stem = sanitize_filename(stem.rstrip("."), "_", platform="auto", max_len=_STEM_BYTES) or "file"
     name = sanitize_filename(stem + extension, "_", platform="auto")

@@ -18,8 +18,7 @@ _PUZZLED_SECONDS = 4.0
 async def await_release(turn: Turn, gate: Gate) -> None:
     deadline = time.monotonic() + turn.profile.page_seconds
     while not gate.released:
-        if refusal := gate.stopped or turn.cancelled or (TabLost() if gate.site_tab.tab.lost else None):
-            raise refusal
+        gate.require_usable()
         if (left := deadline - time.monotonic()) <= 0:
             raise changed("send", "the page was told to send, but made no request that is known as a send")
         await gate.wait(left)
