@@ -78,7 +78,7 @@ def test_it_reads_a_file_edits_it_and_runs_a_command_in_one_chat(world, site, tm
     with Server(world, options=["--for", client, "--model", site.name]) as server:
         agent, arguments, plan = AGENTS[client](server, tmp_path)
         steps = [{"name": name, "arguments": arguments} for name, arguments in plan]
-        site.post("model", plan=steps, answer="It says pear now.", slipEvery=1, seed=1)
+        site.post("model", plan=steps, answer="It says pear now.", slipEvery=1, seed=11)
         said = agent.do(*arguments, "Change the fruit in my note, and count its bytes.")
     assert "It says pear now." in said
     assert [(agent.work / name).read_text() for name in ("note.txt", "counted.txt")] == ["pear\n", "5\n"]

@@ -108,8 +108,8 @@ def test_limits_and_bad_input_are_refused_in_its_own_shape(server, doubao, api):
 
 
 def test_a_wait_is_seen_a_long_one_is_refused_and_a_client_that_leaves_sends_nothing(server, world, doubao, api):
-    world.configure(doubao, send_interval_seconds=40)
     api(server).say("A")
+    world.configure(doubao, send_interval_seconds=40)
     with server.http.stream("POST", api.path, json=body(api, "left", stream=True)) as waiting:
         beats = (
             line for line in waiting.iter_lines() if re.match(r": waiting|event: (ping|response.in_progress)", line)

@@ -1,6 +1,7 @@
 """The Responses API through the official SDK."""
 
 import json
+import re
 
 import openai
 import pydantic
@@ -104,3 +105,28 @@ def test_late_reasoning_does_not_split_the_message_of_an_answer_that_is_cut_shor
     event = json.loads(last.partition(b"data: ")[2])
     texts = [(item.get("summary") or item["content"])[0]["text"] for item in event["response"]["output"]]
     assert (event["type"], texts) == ("response.incomplete", ["a", "bd", "c"])
+
+
+def test_the_kinds_of_tool_that_codex_sends(server, standins):
+    site, spawn = standins["deepseek"], {"type": "function", "name": "spawn", "parameters": {"type": "object"}}
+    patch = {"type": "custom", "name": "apply_patch", "format": {"type": "grammar", "definition": "start: PATCH"}}
+    tools = [{"type": "namespace", "name": "agents", "tools": [spawn]}, {"type": "web_search"}, {"type": "local_shell"}]
+    items = [{"type": "additional_tools", "role": "developer", "tools": [patch]}, user("Go")]
+    site.next(answer=written_call("agents.spawn") + written_call("apply_patch", input='*** Begin\n+"a"'))
+    function, custom = output = streamed(server, model="deepseek", input=items, tools=tools).output
+    assert (function.namespace, function.name, custom.input) == ("agents", "spawn", '*** Begin\n+"a"')
+    results = [{"type": f"{call.type}_output", "call_id": call.call_id, "output": "ok"} for call in output]
+    server.sdk.responses.create(model="deepseek", input=[*items, *output, *results], tools=tools)
+    [[first, second]] = site.asked()
+    assert ("start: PATCH" in first, "local_shell" in first, site.last_message()["mode"]) == (True, False, "search")
+    assert re.findall(r'name="(.*)"', second) == ["agents.spawn", "apply_patch"]
+
+
+def test_codex_gets_failures_under_the_codes_that_it_knows(server, doubao):
+    def code(text, **fields):
+        body = {"model": "doubao", "input": text, "stream": True, **fields}
+        lines = server.http.post("/v1/responses", json=body, headers={"thread-id": "t"}).text.splitlines()
+        return json.loads(lines[lines.index("event: response.failed") + 1][6:])["response"]["error"]["code"]
+
+    assert code("x" * 300_000) == "context_length_exceeded"
+    assert code("A", tools=TOOLS, tool_choice="required") == "invalid_prompt"

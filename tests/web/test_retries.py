@@ -8,7 +8,7 @@ import openai
 import pytest
 
 from harness.standins import eventually
-from web.serving import Chat, CuttingProxy, Server, user
+from web.serving import Chat, CuttingProxy, Server, user, written_call
 
 WORDS = ["One", " two", " three", " four", " five", " six"]
 
@@ -140,3 +140,36 @@ def test_a_retry_and_a_transcript_are_known_after_a_crash(fresh, doubao):
         chat.say("C")
         server.sdk.responses.create(model="doubao", input="Y", previous_response_id=response.id)
     assert doubao.asked() == [["A", "B", "C"], ["X", "Y"]]
+
+
+def test_a_repair_is_paced_dropped_with_its_caller_and_taken_up_by_a_retry(server, world, doubao):
+    def waiting():
+        return [turn["sendRequestId"] for turn in world.call("queue")["turns"] if "repair" in turn["sendRequestId"]]
+
+    body = {"model": "doubao", "messages": [user("A")], "tools": [{"type": "function", "function": {"name": "f"}}]}
+    doubao.next(tokens=["Well.\n", written_call("g")], holdAfter=1)
+    doubao.next(answer=written_call("f"))
+    with server.http.stream("POST", "/v1/chat/completions", json=body | {"stream": True}):
+        world.configure(doubao, send_interval_seconds=40)
+        doubao.resume()
+        eventually(waiting)
+    eventually(lambda: not waiting())
+    world.configure(doubao, send_interval_seconds=0, sends_per_hour=1)
+    assert server.http.post("/v1/chat/completions", json=body).status_code == 429
+    assert list(map(len, doubao.asked())) == [1]
+    world.configure(doubao, sends_per_hour=0)
+    with ThreadPoolExecutor() as pool:
+        answers = list(pool.map(lambda _: server.http.post("/v1/chat/completions", json=body).json(), range(3)))
+    assert [answer["choices"][0]["message"]["tool_calls"][0]["function"]["name"] for answer in answers] == ["f"] * 3
+    assert list(map(len, doubao.asked())) == [2]
+
+
+def test_a_client_that_times_out_sends_nothing(server, world, doubao):
+    server.post(doubao, [user("A")])
+    world.configure(doubao, send_interval_seconds=40)
+    with pytest.raises(openai.APITimeoutError):
+        Chat(server.sdk.with_options(timeout=1, max_retries=1), doubao).say("late")
+    eventually(lambda: not world.call("queue")["turns"])
+    world.configure(doubao, send_interval_seconds=0)
+    server.post(doubao, [user("B")])
+    assert doubao.asked() == [["A"], ["B"]]

@@ -1,5 +1,6 @@
 """Which conversation a transcript goes into."""
 
+import base64
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -252,3 +253,13 @@ def test_side_calls_and_what_is_not_to_be_stored_leave_no_chat_behind(server, wo
     eventually(lambda: len(doubao.asked()) == 1)
     chat.say("B")
     assert (doubao.asked(), server.sessions()) == ([["A", "B"]], ["s"])
+
+
+def test_a_large_transcript_that_waited_on_disk_is_retold_whole(server, doubao):
+    data = base64.b64encode(b"notes " * 400_000).decode()
+    chat = Chat(server.sdk, doubao)
+    chat.say(user([{"type": "file", "file": {"filename": "a.txt", "file_data": data}}]))
+    doubao.delete_by_hand(doubao.conversations()[0]["id"])
+    chat.say("And now?")
+    [file] = doubao.conversations()[0]["messages"][0]["attachments"]
+    assert (file["name"], file["size"]) == ("a.txt", 2_400_000)

@@ -163,3 +163,16 @@ def test_frames_do_not_wait_for_each_other_and_the_socket_ends_with_the_server(s
     server.process.terminate()
     with pytest.raises(ConnectionClosedOK):
         socket.recv()
+
+
+def test_a_closed_socket_drops_its_waiting_turn_and_a_long_wait_is_refused(socket, world, doubao):
+    request = request_for(world, doubao)
+    world.configure(doubao, sends_per_hour=1)
+    refusal = exchange(socket, request)["payload"]
+    assert (refusal["reason"], refusal["retryAfterSeconds"] > 3000) == ("rate_limited", True)
+    world.configure(doubao, sends_per_hour=0, send_interval_seconds=40)
+    socket.send(json.dumps(request))
+    eventually(lambda: world.call("queue")["turns"])
+    socket.close()
+    eventually(lambda: not world.call("queue")["turns"])
+    assert doubao.asked() == [["first"]]

@@ -25,21 +25,37 @@ class Server:
         client = httpx.AsyncClient(base_url=about["url"], headers=headers, trust_env=False, timeout=TURN_SECONDS)
         return cls(stage, await stage.enter_async_context(client))
 
-    def chat(self, profile):
+    def chat(self, profile, history=()):
         def text_of(chunk):
             return "".join(choice["delta"].get("content") or "" for choice in chunk["choices"])
 
-        return self._resending("/v1/chat/completions", profile, "messages", text_of)
+        return self._resending("/v1/chat/completions", profile, "messages", text_of, history)
 
-    def responses(self, profile):
+    def responses(self, profile, history=()):
         def text_of(event):
             return event["delta"] if event["type"] == "response.output_text.delta" else ""
 
-        return self._resending("/v1/responses", profile, "input", text_of)
+        return self._resending("/v1/responses", profile, "input", text_of, history)
 
-    def _resending(self, path, profile, field, text_of):
+    def messages(self, profile, history=()):
+        def text_of(event):
+            return event.get("delta", {}).get("text", "")
+
+        return self._resending("/v1/messages", profile, "messages", text_of, history)
+
+    async def completion(self, body):
+        response = await self._client.post("/v1/chat/completions", json=body)
+        require(response.is_success, f"a completion got {response.status_code}: {response.text}")
+        return response.json()["choices"][0]["message"]
+
+    async def post(self, content, headers=None):
+        """Its response, unread."""
+        request = self._client.build_request("POST", "/v1/chat/completions", content=content, headers=headers)
+        return await self._client.send(request, stream=True)
+
+    def _resending(self, path, profile, field, text_of, history):
         """It sends the whole transcript each time and names no session, which leaves the server the most to do."""
-        transcript = []
+        transcript = list(history)
 
         async def call(prompt):
             transcript.append({"role": "user", "content": prompt})
