@@ -48,11 +48,6 @@ class Server:
         require(response.is_success, f"a completion got {response.status_code}: {response.text}")
         return response.json()["choices"][0]["message"]
 
-    async def post(self, content, headers=None):
-        """Its response, unread."""
-        request = self._client.build_request("POST", "/v1/chat/completions", content=content, headers=headers)
-        return await self._client.send(request, stream=True)
-
     def _resending(self, path, profile, field, text_of, history):
         """It sends the whole transcript each time and names no session, which leaves the server the most to do."""
         transcript = list(history)

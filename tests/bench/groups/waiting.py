@@ -63,6 +63,7 @@ async def _memory_while_waiting(stage, stdio, server):
     held = stage.world.send("doubao", "held", "held").until("text.delta")
     url = f"data:image/png;base64,{b64encode(os.urandom(_IMAGE_BYTES)).decode()}"
     images = [{"type": "image_url", "image_url": {"url": url}}] * _IMAGES
+    peak = 0
     async with AsyncExitStack() as connections:
         for number in range(_REQUESTS):
             body = json.dumps(
@@ -74,8 +75,10 @@ async def _memory_while_waiting(stage, stdio, server):
             writer.write(f"{head}content-length: {len(body)}\r\n\r\n{body}".encode())
             async with asyncio.timeout(60):
                 while len((await stdio.call("queue"))["turns"]) < number + 2:
+                    peak = max(peak, daemon.memory_info().rss / 1e6)
                     await asyncio.sleep(0.02)
         megabytes = daemon.memory_info().rss / 1e6
     await stdio.call("cancel", all=True)
     held.until()
-    return Row(f"the daemon (RSS), with {_REQUESTS} requests of 40 MB waiting", [megabytes], under=150, unit="MB")
+    measured = f"the daemon's peak (RSS), while {_REQUESTS} requests of 40 MB arrive and wait"
+    return Row(measured, [max(peak, megabytes)], under=150, unit="MB", note=f"{megabytes:.0f} MB once all wait")
