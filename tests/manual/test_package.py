@@ -25,7 +25,8 @@ SYSTEM_PYTHON = "/usr/bin/python3"
 def source(form, folder):
     if form == "git":
         subprocess.run(["git", "clone", "--quiet", "--no-hardlinks", ROOT, folder], check=True)
-        return f"git+{folder.as_uri()}"
+        # Debian's pip takes no URL without a host here.
+        return f"git+file://localhost{folder}"
     subprocess.run([find_uv_bin(), "build", "--quiet", f"--{form}", "--out-dir", folder, ROOT], check=True)
     return next(folder.glob("tabwire*")).as_uri()
 

@@ -6,12 +6,15 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import httpx
+import psutil
 import pytest
 
 from harness.standins import eventually
+from harness.world import is_gone
 from tabwire import Tabwire
 from tabwire.contract.frames import END_OF_INPUT
 from tabwire.hosts.link import Link
@@ -43,6 +46,23 @@ def test_first_calls_at_once_share_one_daemon_which_holds_the_lock_until_it_is_s
     assert lock.is_held(home)
     assert stop_daemon(home)
     assert not stop_daemon(home)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="a pipe cannot be removed")
+def test_a_daemon_that_neither_listens_nor_leaves_is_ended_aloud_but_not_by_a_look(home, monkeypatch, capsys):
+    dial(home, "stdio", {}).close()
+    stuck = psutil.Process(lock.holder(home))
+    stuck.suspend()
+    Path(home, "daemon.sock").unlink()
+
+    with monkeypatch.context() as impatient:
+        impatient.setattr("tabwire.ipc.client._LEAVING_SECONDS", 2)
+        with pytest.raises(DaemonUnavailable, match=f"End its process {stuck.pid}"):
+            dial(home, "stdio", {}, start=False)
+        dial(home, "stdio", {}).close()
+
+    assert is_gone(stuck)
+    assert "was ended" in capsys.readouterr().err
 
 
 def test_a_dialect_that_the_daemon_does_not_know_is_an_error(home):

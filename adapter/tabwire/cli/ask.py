@@ -24,6 +24,7 @@ _EXIT_CODES = {"rejected_before_send": 3, "delivery_unknown": 4}
 
 
 def ask(parser: Parser, arguments: list[str]) -> int:
+    parser.usage = "%(prog)s [OPTIONS] PROFILE [TEXT]\n       %(prog)s [OPTIONS] -c [PROFILE] [TEXT]"
     parser.add_argument("profile", nargs="?", help="doubao, deepseek, gemini, or your own; PROFILE:MODE picks a mode")
     parser.add_argument("text", nargs="?", help="the message; piped input is added to it, and - is that input alone")
     parser.add_session_options()

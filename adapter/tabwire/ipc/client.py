@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 _HANDSHAKE_SECONDS = 60
 # Longer than a daemon can take to finish its answers, cancel the rest and close its browsers.
-_LEAVING_SECONDS = 90
+_LEAVING_SECONDS = 60
 _SILENT_SECONDS = 1
 _RETRY_SECONDS = 0.02
 _STARTS = 3
@@ -33,7 +33,7 @@ def dial(home: str, dialect: str, options: dict[str, object], *, start: bool = T
     if not start and not os.path.isdir(home):
         return None
     hello = json.dumps({"version": VERSION, "dialect": dialect, "options": options, "start": start}).encode() + b"\n"
-    starts, patience = 0, _Patience(home)
+    starts, patience = 0, _Patience(home, may_end_it=start or dialect == "stop")
     try:
         private_directory(home)
         while not (channel := _greet(home, hello)):
@@ -85,18 +85,22 @@ def _unanswering(home: str) -> DaemonUnavailable:
 class _Patience:
     """For a daemon that holds the lock but takes no call: it is starting, leaving, or has lost its socket."""
 
-    def __init__(self, home: str) -> None:
+    def __init__(self, home: str, *, may_end_it: bool) -> None:
         self._home = home
+        self._may_end_it = may_end_it
         self._since = 0.0
         self._said = False
 
     def wait(self) -> None:
-        from tabwire.ipc.lock import holder
+        from tabwire.ipc.lock import end_holder, holder
 
         self._since = self._since or time.monotonic()
         waited = time.monotonic() - self._since
         if waited > _LEAVING_SECONDS:
-            raise _unanswering(self._home)
+            if not (self._may_end_it and end_holder(self._home)):
+                raise _unanswering(self._home)
+            print("It did not leave, and was ended. Its turns are settled as after a crash.", file=sys.stderr)
+            self._since, self._may_end_it = time.monotonic(), False
         if waited > _SILENT_SECONDS and not self._said:
             self._said = True
             print("Waiting for the previous daemon to finish its answers and make way...", file=sys.stderr, flush=True)

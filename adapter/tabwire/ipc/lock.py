@@ -42,5 +42,19 @@ def holder(home: str) -> int | None:
     return None
 
 
+def end_holder(home: str) -> bool:
+    """The last resort. It is known by its command line, since one that is stuck may never have signed."""
+    import psutil
+
+    ended = False
+    for process in psutil.process_iter(["cmdline"]):
+        with suppress(psutil.Error, OSError):
+            match process.info["cmdline"]:
+                case [_, "-P", "-m", "tabwire.daemon", theirs, _] if os.path.samefile(theirs, home):
+                    process.kill()
+                    ended = True
+    return ended
+
+
 def _pid_file(home: str) -> str:
     return os.path.join(home, "daemon.pid")
