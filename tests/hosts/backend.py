@@ -1,4 +1,4 @@
-"""`tabwire openclaw turn`, started as OpenClaw starts it, for rules that need no gateway."""
+"""`tabwire openclaw turn` and `agent`, started as the plugin starts them, for rules that need no gateway."""
 
 import json
 import subprocess
@@ -45,6 +45,48 @@ class Backend:
 
     def delete(self):
         return self.world.cli("openclaw", "delete", "--", self.session)
+
+
+class Agent:
+    """One session on an agent model, whose transcript grows as OpenClaw's does."""
+
+    def __init__(self, world, model):
+        self.world = world
+        self.model = model
+        self.session = str(uuid4())
+        self.messages = []
+        self.ids = {}
+
+    def add(self, role, content, **more):
+        self.messages.append({"role": role, "content": content, "timestamp": len(self.messages) + 1} | more)
+
+    def say(self, text, **ids):
+        self.ids = {"sessionId": self.session, "runId": str(uuid4()), "inChat": True} | ids
+        self.add("user", f"[Mon 2027-01-04 12:00 UTC] {text}")
+        return self.go_on()
+
+    def give(self, result, text):
+        self.add("toolResult", [{"type": "text", "text": text}], toolCallId=result["calls"][0]["id"])
+        return self.go_on()
+
+    def go_on(self):
+        result = self.start().result
+        calls = [
+            call | {"type": "toolCall", "arguments": json.loads(call["arguments"])} for call in result.get("calls", [])
+        ]
+        if "text" in result:
+            said = {"provider": "tabwire-agent", "model": self.model, "responseId": result.get("responseId", "")}
+            self.add("assistant", [{"type": "text", "text": result["text"]}, *calls], **said)
+        return result
+
+    def start(self, **more):
+        tools = [{"name": "read", "description": "Reads a file."}]
+        request = {"model": self.model, "ids": self.ids, "system": "Soul.", "messages": self.messages, "tools": tools}
+        piped = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+        process = subprocess.Popen([TABWIRE, "openclaw", "agent"], env=self.world.env, **piped)
+        with process.stdin:
+            process.stdin.write(json.dumps(request | more).encode())
+        return Turn(process, self.world.heard)
 
 
 class Turn:

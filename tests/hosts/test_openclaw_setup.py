@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+from harness import SITES
 from harness.world import TABWIRE
 from hosts.programs import OpenClaw
 from tabwire.cli.openclaw_setup import check_setup
@@ -16,8 +17,8 @@ OWN_SETTINGS = {
 }
 
 
-def run(action):
-    done = subprocess.run([TABWIRE, "openclaw", action], capture_output=True, text=True)
+def run(*action):
+    done = subprocess.run([TABWIRE, "openclaw", *action], capture_output=True, text=True)
     return done.returncode, done.stdout + done.stderr
 
 
@@ -40,6 +41,15 @@ def test_install_can_be_repeated_checked_and_undone(tmp_path, monkeypatch):
     assert after | {"plugins": None} == before | {"plugins": None}
     assert after["plugins"]["allow"] == ["ollama", "tabwire"]
     assert check_setup()[0] is True
+
+    code, said = run("install", "--agent")
+    assert (code, "workspace's files" in said, "Choose this for" in said) == (0, True, True), said
+    after = settings()
+    assert [model["id"] for model in after["models"]["providers"]["tabwire-agent"]["models"]] == list(SITES)
+    assert check_setup() == (
+        True,
+        "OpenClaw has the plugin and its tabwire/ and tabwire-agent/ models, with the right settings.",
+    )
 
     code, said = run("install")
     assert (code, "already right" in said, settings()) == (0, True, after), said

@@ -1,6 +1,7 @@
 """The rules of a turn, with the test in OpenClaw's place."""
 
 import json
+import re
 import subprocess
 import sys
 from uuid import uuid4
@@ -11,6 +12,8 @@ from hosts.backend import Backend
 from tabwire.contract.append_only import WITHDRAWN
 from tabwire.contract.events import Finish, SendResult, Status, TextDelta
 from tabwire.hosts.openclaw.output import Output
+
+HEARTBEAT = {"trigger": "heartbeat", "origin": "internal_system", "inChat": False}
 
 
 @pytest.fixture
@@ -54,11 +57,31 @@ def test_a_silent_turn_pings_and_sigterm_stops_it_on_the_site(claw, world, site)
 
 def test_a_turn_pings_while_it_is_paced_and_can_be_cancelled_there(claw, world, site):
     claw.say(site, "first")
-    world.configure(site, send_interval_seconds=600)
+    world.configure(site, send_interval_seconds=55)
     turn = claw.start(site, "second").until("ping")
     turn.process.terminate()
     assert "Nothing was sent" in turn.reply
     assert site.asked() == [["first"]]
+
+
+def test_the_hourly_limit_gives_the_time_and_a_reminder_still_arrives(claw, world, site):
+    claw.say(site, "first")
+    world.configure(site, sends_per_hour=1)
+    assert re.search(r"Nothing was sent\. .* next send at \d\d:\d\d \S+, in about 6\d minutes", claw.say(site, "B"))
+    assert "next send" in claw.start(site, "B", hasFallback=True).result["errorText"]
+    reminder = claw.say(site, "It is due:\n\nWater the plants\n\nRelay it.", **HEARTBEAT, source="cron")
+    assert reminder.startswith("Water the plants\n\ntabwire: ")
+    assert site.asked() == [["first"]]
+
+
+def test_a_heartbeat_is_sent_only_with_something_due(claw, site):
+    assert claw.say(site, "Stock prompt.\nCurrent time: now", **HEARTBEAT, source="heartbeat") == "NO_REPLY"
+    claw.say(site, "Stock prompt.\n\nChecklist", **HEARTBEAT, source="heartbeat")
+    claw.say(site, "My own prompt", **HEARTBEAT, source="heartbeat", hasHeartbeatPrompt=True)
+    claw.say(site, "System: [2027-01-04 12:00:00 UTC] Mail\n\nStock prompt.", **HEARTBEAT, source="hook")
+    assert site.asked() == [
+        ["Stock prompt.\n\nChecklist", "My own prompt", "System: [2027-01-04 12:00:00 UTC] Mail\n\nStock prompt."]
+    ]
 
 
 def test_a_repeated_run_is_sent_once(claw, site):
@@ -79,6 +102,12 @@ def test_each_epoch_has_its_conversation_and_a_delete_takes_them_all(claw, site)
     assert site.asked() == [["mine"], ["A"], ["B", "C", "D"], ["E"]]
     assert claw.delete().returncode == 0
     assert site.asked() == [["mine"]]
+
+
+def test_an_epoch_lasts_while_one_of_its_names_does(claw, site):
+    for text, epoch in (("A", ""), ("B", " 100"), ("C", "job 100"), ("D", "another 100"), ("E", "reset 200")):
+        claw.say(site, text, epoch=epoch)
+    assert site.asked() == [["A", "B", "C", "D"], ["E"]]
 
 
 def test_a_delete_that_the_site_refuses_is_queued(claw, world, site):

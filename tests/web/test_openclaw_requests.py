@@ -2,7 +2,7 @@
 
 import pytest
 
-from web.serving import assistant, user, written_call
+from web.serving import Server, assistant, user, written_call
 
 SYSTEM = "<!-- a mark -->\nYou are a personal assistant running inside OpenClaw.\nUSER.md: private"
 CONTEXT = user("<<<BEGIN_OPENCLAW_INTERNAL_CONTEXT>>>\nnone\n<<<END_OPENCLAW_INTERNAL_CONTEXT>>>")
@@ -36,3 +36,26 @@ def test_its_system_prompt_goes_to_the_site_only_if_the_profile_says_so(server, 
         world.configure(doubao, forward_system_prompt=True)
     ask(server, user(f"A{RUNTIME}"))
     assert doubao.asked()[0][0].count("private") == forward
+
+
+def chat(server, epoch, *messages):
+    request = [{"role": "system", "content": SYSTEM}, *messages, CONTEXT]
+    return server.post("doubao", request, prompt_cache_key=f"day:{epoch}").json()["choices"][0]["message"]
+
+
+def test_commands_failures_and_a_compaction_leave_one_chat_which_a_delete_takes(world, doubao):
+    with Server(world, user="local") as server:
+        a_day(server)
+
+    assert doubao.asked() == [["five"], ["six", "seven", "eight"]]
+    assert world.cli("openclaw", "delete", "day").returncode == 0
+    assert doubao.asked() == []
+
+
+def a_day(server):
+    chat(server, 0, user("five"))
+    six = chat(server, 1, user("[Mon 2027-01-04 12:09 UTC] /new"), user("six"))
+    history = [user("[Mon 2027-01-04 12:09 UTC] /new\nsix"), six]
+    seven = chat(server, 1, *history, user("/model webchat/doubao"), user("a turn that failed"), user("seven"))
+    summary = user("The conversation history before this point was compacted into the following summary: six")
+    chat(server, 2, summary, user("seven"), seven, user("/compact"), user("eight"))

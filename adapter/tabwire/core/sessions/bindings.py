@@ -46,13 +46,13 @@ class SessionBindings:
             await self._store.sessions.open(ref, self._profiles.get(profile), Opening(client=client))
         elif epoch in ("", noted):
             return
-        else:
+        elif not _is_the_same(epoch, noted):
             await self.rebind(Rebind(**dict(ref)))
         await self._store.sessions.remember(ref, {key: epoch})
 
     async def is_in_epoch(self, ref: SessionRef, client: str, epoch: str) -> bool:
         noted = await self._store.sessions.recall(ref, _epoch_key(ref, client))
-        return noted is not None and epoch in ("", noted)
+        return noted is not None and _is_the_same(epoch, noted)
 
     async def addressee(
         self, scope: Scope, conversation_id: ConversationId, account_id: str, request_id: RequestId
@@ -74,6 +74,11 @@ class SessionBindings:
                 "That is not the conversation's account. To see the accounts, run: tabwire status",
             )
         return binding.session_id, binding.profile
+
+
+def _is_the_same(epoch: str, noted: str) -> bool:
+    """An epoch can have several names, with spaces between them. A reset changes them all."""
+    return not epoch or not set(epoch.split(" ")).isdisjoint(noted.split(" "))
 
 
 def _epoch_key(ref: SessionRef, client: str) -> str:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from tabwire.contract.profile import Profile
 from tabwire.contract.requests import Scope, SessionRef, parse
+from tabwire.core.service import Core
 from tabwire.hosts.clients import claude_code, codex, openclaw
 from tabwire.hosts.http.completion.failures import bad_request
 from tabwire.hosts.http.completion.question import Question
@@ -14,7 +15,9 @@ _SESSION_HEADERS = (_OUR_HEADER, _AFFINITY, claude_code.SESSION_HEADER, *codex.S
 _AGENT_HEADERS = (claude_code.AGENT_HEADER, *codex.THREAD_HEADERS)
 
 
-def as_meant(question: Question, scope: Scope, headers: Mapping[str, str], profile: Profile) -> Question:
+async def as_meant(
+    core: Core, question: Question, scope: Scope, headers: Mapping[str, str], profile: Profile
+) -> Question:
     """With its caller filled in, and without what its client has added."""
     if not question.messages or question.messages[-1].role == "assistant":
         raise bad_request("There is nothing to send: the last message must be a user's, or a tool's result.")
@@ -30,7 +33,7 @@ def as_meant(question: Question, scope: Scope, headers: Mapping[str, str], profi
         says_it_retries=headers.get("x-stainless-retry-count", "0") != "0",
         side_call=claude_code.is_side_call(headers) or openclaw.is_side_call(question) or _is_webui_task(question),
     )
-    return openclaw.without_additions(replace(question, caller=caller), profile)
+    return await openclaw.without_additions(core, replace(question, caller=caller), profile)
 
 
 def _first(headers: Mapping[str, str], names: tuple[str, ...]) -> str | None:

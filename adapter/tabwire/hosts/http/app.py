@@ -39,7 +39,7 @@ async def _complete(translate: Translator, core: Core, scope: Scope, request: Re
     async with request.app.state.bodies.read(request) as file:
         # Compiling schemas, or reading a large body, would hold up the other turns.
         question, output = await asyncio.to_thread(translate, file, request.headers)
-        question = as_meant(question, scope, request.headers, profile_of(core, question.model))
+        question = await as_meant(core, question, scope, request.headers, profile_of(core, question.model))
         delivery = Delivery(Completion(core, question), output, stream=question.stream)
         await delivery.admit()
     return delivery

@@ -8,14 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tabwire.contract.requests import Attachment
+from tabwire.hosts.clients.openclaw import split_preamble
 
-# Sender details, queued system events and a time stamp: for OpenClaw's agent, and none of the site's business.
-_PREAMBLE = re.compile(
-    r"""(?: Conversation\ info:\ ⟦openclaw:ctx⟧\n```json\n(?:(?!```).*\n)*+```\n*
-          | System:\ \[\d{4}-\d\d-\d\d\ .*\n(?:System:.*\n)*+\n*
-          | \[(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)\ \d{4}-\d\d-\d\d\ \d\d:\d\d[^]\n]{0,40}]\ )*+""",
-    re.VERBOSE,
-)
 _MEDIA_NOTE = re.compile(r"^\[media attached(?: \d+/\d+)?: ([^]\n]{1,1500})]$\n?", re.MULTILINE)
 _NOTE_PARTS = re.compile(r'(?P<place>.+?)(?: \((?P<kind>\w+(?:/[^()]+)?)\))?(?: \| \S+)?(?: "(?P<name>.{1,300})")?')
 _COUNT = re.compile(r"\d+ files")
@@ -31,8 +25,7 @@ class Message(NamedTuple):
 
 
 def unwrap(prompt: str, images: list[str], workspace: str, state_dir: str | None) -> Message:
-    preamble = _PREAMBLE.match(prompt)
-    text = prompt[preamble.end() if preamble else 0 :]
+    _, text = split_preamble(prompt)
     inboxes = [Path(os.path.realpath(root), "media", "inbound") for root in (workspace, state_dir) if root]
     # Keyed by the random part of the name, which OpenClaw's copies of a file share.
     files: dict[str, Attachment] = {}

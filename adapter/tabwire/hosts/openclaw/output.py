@@ -1,7 +1,9 @@
 """A turn's events as the lines that OpenClaw reads."""
 
 import asyncio
+import math
 import re
+import time
 from itertools import groupby
 
 from pydantic_core import to_json
@@ -10,7 +12,7 @@ from tabwire.contract.answer import Answer
 from tabwire.contract.events import Event, SendResult, Status, ThinkingDelta
 from tabwire.hosts.link import Link
 
-SILENCE = "NO_REPLY"
+SILENCE, NOTICE = "NO_REPLY", "tabwire: "
 _PING_SECONDS = 2
 # OpenClaw fails a turn at 20,000 lines. Past this many, pieces are gathered and go out with the pings.
 _PROMPT_LINES = 10_000
@@ -23,6 +25,7 @@ _IN_A_CHAT = (
     (re.compile(r"run: tabwire rebind .+ --new"), "type: /new"),
     (re.compile(r"tabwire rebind .+ --new"), "/new"),
     (re.compile(r": repeating the request with the same id finds out, and never sends it twice\."), ". {history}"),
+    (re.compile(r"Try again in [1-9]\d* seconds\."), "{next_send}"),
 )
 
 
@@ -46,27 +49,26 @@ class Output:
         if isinstance(event, ThinkingDelta):
             self._stream("thinking", event.text)
 
-    def conclude(self, result: SendResult, session_id: str, *, in_chat: bool) -> None:
-        """OpenClaw hides an error's text from a messaging channel, and gives the message to a fallback model.
-        So a failure is an ordinary reply, unless it is a script's and nothing was sent."""
-        note = result.message and _for_a_chat(result.message, session_id)
+    def conclude(self, result: SendResult, session_id: str, *, in_chat: bool, **more: object) -> None:
+        """An error gives the message to a fallback model, so it is only for one that was certainly not sent."""
+        note = result.message and _for_a_chat(result.message, session_id, result.retry_after_seconds)
         if note and result.status is Status.REJECTED_BEFORE_SEND and not in_chat:
             self.fail(note)
             return
         self.show(result)
         media = [f"MEDIA:{one.path}" if one.path else f"The image is at {one.url}" for one in self._answer.images]
-        after = "\n\n".join(filter(None, [*media, note and f"tabwire: {note}"]))
+        after = "\n\n".join(filter(None, [*media, note and NOTICE + note]))
         after = f"\n\n{after}" if after and result.text else after
         self._stream("text", after)
         self._flush()
         self._list_sources()
-        self.reply(result.text + after)
+        self.reply(result.text + after, **more)
 
-    def reply(self, text: str) -> None:
-        self._close(to_json({"kind": "result", "text": text}))
+    def reply(self, text: str, **more: object) -> None:
+        self._close(to_json({"kind": "result", "text": text, **more}))
 
     def fail(self, why: str) -> None:
-        self._close(to_json({"kind": "result", "errorText": f"tabwire: {why}"}))
+        self._close(to_json({"kind": "result", "errorText": NOTICE + why}))
 
     def _stream(self, kind: str, text: str) -> None:
         if text:
@@ -89,8 +91,15 @@ class Output:
             self._link.write(to_json({"kind": "toolResult", **call, "result": found}))
 
 
-def _for_a_chat(message: str, session_id: str) -> str:
+def _for_a_chat(message: str, session_id: str, wait: float | None) -> str:
     history = f"Before you repeat it, look at: tabwire history {session_id}"
     for pattern, step in _IN_A_CHAT:
-        message = step.format(history=history).join(pattern.split(message))
+        message = step.format(history=history, next_send=wait and _next_send(wait)).join(pattern.split(message))
     return message
+
+
+def _next_send(wait: float) -> str:
+    """A chat is read later than it is written, so it gives the time."""
+    minutes = math.ceil(wait / 60)
+    at = time.strftime("%H:%M %Z", time.localtime(math.ceil((time.time() + wait) / 60) * 60))
+    return f"The limit allows the next send at {at}, in about {minutes} minute{'s' * (minutes != 1)}."
