@@ -66,7 +66,8 @@ def viewer(listener: socket.socket, novnc: Path, vnc_socket: str, done: Callable
 
 
 async def _carry(vnc_socket: str, page: WebSocket) -> None:
-    assert sys.platform == "linux"
+    if sys.platform == "win32":
+        raise NotImplementedError("There is no virtual display on Windows.")
     reader, writer = await asyncio.open_unix_connection(vnc_socket)
     await page.accept()
 
