@@ -48,7 +48,8 @@ class AgentCall(Call):
             await self.enter_epoch(question.model)
         for attempt in ever_shorter(question):
             try:
-                return await self._ask(attempt)
+                await self._ask(attempt)
+                return
             except Failure as error:
                 failure = error
                 if failure.sent or failure.code != Reason.PROMPT_TOO_LONG:
@@ -127,7 +128,8 @@ class AgentCall(Call):
     def _fail(self, failure: Failure) -> None:
         if not self._context.tools:
             # As a reply, the notice would be taken for the summary or the description that was asked for.
-            return self.output.fail(failure.message)
+            self.output.fail(failure.message)
+            return
         # In mid-task the person's message has been sent, so a fallback model must not have it.
         sent = failure.sent or self._context.is_mid_task
         result = SendResult(

@@ -81,8 +81,9 @@ class ChatCall(Call):
             self.turn_id = run.run_id
             async for event in turn:
                 if isinstance(event, SendResult):
-                    return self.conclude(event)
-                self.output.show(event)
+                    self.conclude(event)
+                else:
+                    self.output.show(event)
                 await self.link.drain()
 
     def account_of(self, last: StoredTurn) -> str:
