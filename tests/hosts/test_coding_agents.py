@@ -1,6 +1,7 @@
 """Real Codex, Claude Code and opencode, with the settings that `serve --for` prints, and a model that slips."""
 
 import shlex
+import shutil
 import socket
 import subprocess
 import sys
@@ -8,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from harness import require
 from hosts.programs import Program
 from peers.offline import offline
 from web.serving import CuttingProxy, Server
@@ -19,6 +21,7 @@ COUNT = "wc -c < note.txt >> counted.txt"
 class Agent(Program):
     def __init__(self, name, home, server):
         super().__init__(name, home)
+        require(shutil.which("unshare") and shutil.which("ip"), "unshare and ip, for a network namespace")
         self.server = server
         self.work = home / "work"
         self.work.mkdir()

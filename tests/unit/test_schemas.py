@@ -1,5 +1,7 @@
 """Callers' schemas: what fits them, and how the model is told of them."""
 
+from functools import reduce
+
 import pytest
 
 from tabwire.contract.errors import Refusal
@@ -7,6 +9,11 @@ from tabwire.hosts.http.completion.schemas import schema_of
 from tabwire.hosts.http.completion.tools import notation
 
 BACKTRACKING = "^(a|aa)+$"
+LINKED = {"type": "object", "properties": {"next": {"$ref": "#"}}}
+
+
+def nested(last):
+    return reduce(lambda inner, _: {"next": inner}, range(40), last)
 
 
 @pytest.mark.parametrize(
@@ -25,6 +32,8 @@ def test_an_unusable_schema_is_refused(schema):
         ({"pattern": BACKTRACKING, "items": {"$ref": "#"}}, ["aaa"], ["a" * 5000 + "!"]),
         ({"patternProperties": {BACKTRACKING: True}, "additionalProperties": False}, {"a": 1}, {"a" * 5000 + "!": 1}),
         ({"pattern": r"^(?!b)(a|aa)+\1$"}, "aa", "a" * 5000 + "!"),
+        ({"pattern": "^(?!admin)"}, "root", "admin"),
+        ({"anyOf": [LINKED | {"required": ["x"]}, LINKED]}, nested({}), nested(1)),
         ({"uniqueItems": True}, [{"n": n} for n in range(30_000)], [{"n": n % 29_999} for n in range(30_000)]),
         ({"$schema": "http://json-schema.org/draft-07/schema#", "format": "email", "type": "string"}, "x", 1),
         ({"$schema": "urn:unknown", "pattern": "(?<", "type": "string"}, "x", 1),

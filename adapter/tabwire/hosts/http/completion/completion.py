@@ -1,12 +1,13 @@
 """From a question to its answer: the turn, a fresh conversation if that proves unusable, and repairs."""
 
+import asyncio
 import json
 from collections.abc import AsyncIterator, Mapping
 from contextlib import AsyncExitStack
 from typing import Any, Self
 from uuid import uuid4
 
-from tabwire.contract.errors import Reason
+from tabwire.contract.errors import Reason, Refusal
 from tabwire.contract.events import Finish, SendResult, Status
 from tabwire.contract.requests import Send, parse
 from tabwire.contract.transcripts import Asking, Message, Place, Started, ToolCall, tokens_in
@@ -48,6 +49,9 @@ class Completion:
             first, last = question.messages[0], question.messages[-1]
             if not (last.role == "tool" or last.files or last.text.strip()):
                 raise bad_request("The last message is empty (or only white space), so there is nothing to send.")
+            if len(question.system) > self._site.prompt_limit:
+                limit = f"{self._site.prompt_limit:,} {self._site.prompt_unit}"
+                raise Refusal(Reason.PROMPT_TOO_LONG, f"The system text alone is over the site's limit of {limit}.")
             self._title = (
                 None if question.tools else title_for(question.system, first.text, last.text, question.json_name)
             )
@@ -155,7 +159,9 @@ class Completion:
         answered = result.finish in (Finish.COMPLETE, Finish.FILTERED) or (result.finish and result.text)
         only_thought = self._question.tools and result.thinking and result.finish is not Finish.CANCELLED
         if sent and (answered or (only_thought and not result.text)):
-            return judge(self._question, result)
+            # Checking a long reply against a schema would hold up the other turns.
+            checked = self._question.tools or self._question.json
+            return await asyncio.to_thread(judge, self._question, result) if checked else judge(self._question, result)
         if sent:
             await self._core.transcripts.delivered(self._turn, None, cut=False, written=result.text)
         failure = Failure.of_result(self.session_id, result)

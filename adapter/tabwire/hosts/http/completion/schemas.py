@@ -1,22 +1,28 @@
 """A caller's JSON Schema. Nothing that it refers to is ever fetched, and no pattern can backtrack without end."""
 
 import json
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from contextvars import ContextVar
 from functools import lru_cache, reduce
 from itertools import islice
 from operator import getitem
 from typing import Any
 
-from jsonschema_rs import FancyRegexOptions, ValidationError, ValidationErrorKind, Validator, validator_for
+import regex
+from jsonschema_rs import RegexOptions, ValidationError, ValidationErrorKind, Validator, validator_for
 
 from tabwire.contract.errors import Reason, Refusal
 from tabwire.hosts.http.completion.calls.loose_json import Unreadable, strictly
 
 _PROBLEM_LENGTH = 300
 _MOST_MENDED = 1000
-# Only look-around and back-references backtrack at all. Every other pattern runs in linear time.
-_PATTERNS = FancyRegexOptions(backtrack_limit=10_000)
+_BACKTRACKING = "x-backtracking-pattern"
+_BACKTRACKING_SECONDS = 0.5
+_deadline: ContextVar[float] = ContextVar("deadline")
+_DEFINITIONS = ("$defs", "definitions")
+_OTHER_REFERENCE = regex.compile(r'"\$ref":"(?!#/(?:\$defs|definitions)/)')
 _TYPES = {bool: {"boolean"}, int: {"integer", "number"}, float: {"number"}, list: {"array"}, dict: {"object"}}
 
 
@@ -24,12 +30,18 @@ class Schema:
     def __init__(self, text: str) -> None:
         self.text = text
         self.contents: dict[str, Any] = json.loads(text)
+        # Only what a reference can lead back to is able to multiply.
+        reachable = set(self.contents) if _OTHER_REFERENCE.search(text) else self.contents.keys() & _DEFINITIONS
+        part = json.dumps({name: self.contents[name] for name in reachable})
+        checked = {name: value for name, value in self.contents.items() if name not in reachable}
+        checked |= json.loads(part, object_hook=_without_forks)
         try:
-            self._validator = _validator(self.contents)
+            self._validator = _validator(checked)
         except ValidationError:
-            self._validator = _validator(json.loads(text, object_hook=_without_the_unreadable))
+            self._validator = _validator(json.loads(json.dumps(checked), object_hook=_readable))
 
     def problem(self, value: object) -> str | None:
+        _deadline.set(time.monotonic() + _BACKTRACKING_SECONDS)
         try:
             self._validator.validate(value)
         except ValidationError as error:
@@ -41,6 +53,7 @@ class Schema:
     def mended(self, value: Any) -> Any:
         """With `5` where the schema wants a number and `"5"` was written, and the other way round."""
         root: Any = [value]
+        _deadline.set(time.monotonic() + _BACKTRACKING_SECONDS)
         with suppress(ValueError):
             for error in list(islice(_leaves(self._validator.iter_errors(value)), _MOST_MENDED)):
                 *outer, last = 0, *error.instance_path
@@ -66,14 +79,44 @@ _compiled = lru_cache(maxsize=512)(Schema)
 
 
 def _validator(contents: dict[str, Any]) -> Validator:
-    return validator_for(contents, offline=True, validate_formats=False, pattern_options=_PATTERNS)
+    keywords: Any = {_BACKTRACKING: _BacktrackingPattern}
+    return validator_for(
+        contents, offline=True, validate_formats=False, pattern_options=RegexOptions(), keywords=keywords
+    )
 
 
-def _without_the_unreadable(node: dict[str, Any]) -> dict[str, Any]:
+class _BacktrackingPattern:
+    """Look-around and back-references have no linear-time engine. This one has a limit, and frees the GIL."""
+
+    def __init__(self, parent: object, pattern: str, path: object) -> None:
+        self._pattern = pattern
+
+    def validate(self, value: object) -> None:
+        left = max(_deadline.get() - time.monotonic(), 1e-6)
+        with suppress(regex.error):
+            if isinstance(value, str) and not regex.search(self._pattern, value, timeout=left):
+                raise ValueError(f"{value!r} does not match {self._pattern!r}")
+
+
+def _without_forks(node: dict[str, Any]) -> dict[str, Any]:
+    """Explaining every branch of a recursive choice takes exponential time. Under `not`, none is explained."""
+    for keyword in ("anyOf", "oneOf", "allOf"):
+        branches = node.get(keyword)
+        if (
+            isinstance(branches, list)
+            and "not" not in node
+            and sum('"$ref"' in json.dumps(one) for one in branches) > 1
+        ):
+            node["not"] = {"not": {keyword: node.pop(keyword)}}
+    return node
+
+
+def _readable(node: dict[str, Any]) -> dict[str, Any]:
     """A pattern in another dialect, or a draft that is not known here, is the caller's to check."""
-    for keyword in ("pattern", "$schema"):
-        if isinstance(node.get(keyword), str) and not _is_readable({keyword: node[keyword]}):
-            del node[keyword]
+    if isinstance(node.get("$schema"), str) and not _is_readable({"$schema": node["$schema"]}):
+        del node["$schema"]
+    if isinstance(node.get("pattern"), str) and not _is_readable({"pattern": node["pattern"]}):
+        node[_BACKTRACKING] = node.pop("pattern")
     if isinstance(patterns := node.get("patternProperties"), dict):
         readable = {pattern: inner for pattern, inner in patterns.items() if _is_readable({"pattern": pattern})}
         node["patternProperties"] = readable if len(readable) == len(patterns) else {"": True} | readable

@@ -16,10 +16,8 @@ from tabwire.hosts.http.completion.question import MAX_MESSAGES, MAX_TOOLS, Offe
 from tabwire.hosts.http.messages.output import MessageOutput
 from tabwire.hosts.http.openai_fields import BYTES_ONLY, ToolName, attachment
 
-# They say nothing that the conversation, or the request's list of tools, lacks.
-_PASSED_OVER = frozenset(
-    {"thinking", "redacted_thinking", "server_tool_use", "web_search_tool_result", "tool_addition", "tool_removal"}
-)
+# They say nothing that the conversation lacks.
+_PASSED_OVER = frozenset({"thinking", "redacted_thinking", "server_tool_use", "web_search_tool_result"})
 
 
 class Source(TypedDict):
@@ -98,7 +96,9 @@ def translate(file: IO[bytes], headers: Mapping[str, str]) -> tuple[Question, Me
     system, messages = _texts(body.system, []), list[Message]()
     for turn in body.messages:
         if turn["role"] == "system":
-            system += _texts(turn["content"], [])
+            # Its other blocks announce changes to the list of tools.
+            given = turn["content"]
+            system += [block.get("text", "") for block in given] if isinstance(given, list) else [given or ""]
         elif isinstance(turn["content"], list):
             messages += _messages(turn["role"], turn["content"])
         else:
