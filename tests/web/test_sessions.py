@@ -255,11 +255,27 @@ def test_side_calls_and_what_is_not_to_be_stored_leave_no_chat_behind(server, wo
     assert (doubao.asked(), server.sessions()) == ([["A", "B"]], ["s"])
 
 
+def test_a_file_is_known_again_in_a_large_body_and_leaves_nothing_behind(server, world, doubao):
+    def file(size):
+        data = base64.b64encode(b"notes " * size).decode()
+        return user([{"type": "file", "file": {"filename": "a.txt", "file_data": f"data:text/plain;base64,{data}"}}])
+
+    chat = Chat(server.sdk, doubao)
+    for message in (file(20_000), file(400_000), "And now?"):
+        chat.say(message)
+    [conversation] = doubao.conversations()
+    sizes = [[file["size"] for file in message.get("attachments", ())] for message in conversation["messages"][::2]]
+    assert sizes == [[120_000], [2_400_000], []]
+    eventually(lambda: not list((world.home / "spool").iterdir()))
+
+
 def test_a_large_transcript_that_waited_on_disk_is_retold_whole(server, doubao):
     data = base64.b64encode(b"notes " * 400_000).decode()
     chat = Chat(server.sdk, doubao)
-    chat.say(user([{"type": "file", "file": {"filename": "a.txt", "file_data": data}}]))
+    files = [{"filename": "a.txt", "file_data": data}, *[{"filename": "b.txt", "file_data": data[:60_000]}] * 9]
+    chat.say(user([{"type": "text", "text": "Long. " * 40_000}, *({"type": "file", "file": file} for file in files)]))
+    chat.say(user([{"type": "file", "file": file} for file in files]))
     doubao.delete_by_hand(doubao.conversations()[0]["id"])
     chat.say("And now?")
-    [file] = doubao.conversations()[0]["messages"][0]["attachments"]
+    file, *_ = doubao.conversations()[0]["messages"][0]["attachments"]
     assert (file["name"], file["size"]) == ("a.txt", 2_400_000)

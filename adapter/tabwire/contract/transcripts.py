@@ -12,6 +12,12 @@ from tabwire.contract.ids import RequestId, SessionId
 from tabwire.contract.requests import Attachment, Scope, Send
 
 
+class StoredFile(Attachment):
+    """A file that came as base64, and has been put at `path`. `digest` is the SHA-256 of that base64."""
+
+    digest: str
+
+
 class ToolCall(NamedTuple):
     id: str
     name: str

@@ -2,11 +2,13 @@
 
 import hashlib
 import json
+from base64 import b64encode
 from collections.abc import Iterable, Sequence
 from hashlib import blake2b
+from pathlib import Path
 
 from tabwire.contract.append_only import WITHDRAWN
-from tabwire.contract.transcripts import Asking, Caller, Message, ToolCall, digest_of
+from tabwire.contract.transcripts import Asking, Caller, Message, StoredFile, ToolCall, digest_of
 
 MARK_BYTES = 8
 
@@ -29,7 +31,8 @@ def mark(message: Message) -> bytes:
         text = _as_answered(text)
     hashed = blake2b(f"{role}:{len(files)}:{text.strip()}".encode(errors="surrogatepass"), digest_size=MARK_BYTES)
     for file in files:
-        hashed.update(hashlib.sha256((file.data or file.path or "").encode()).digest())
+        stored = isinstance(file, StoredFile) and bytes.fromhex(file.digest)
+        hashed.update(stored or hashlib.sha256((file.data or file.path or "").encode()).digest())
     return hashed.digest()
 
 
@@ -80,7 +83,7 @@ def first_chain(messages: Sequence[Message], start: str) -> list[str]:
     chain = [start]
     for message in messages:
         text = _as_answered(message.text) if message.role == "assistant" else message.text
-        files = [file.data or "" for file in message.files]
+        files = [file.data or b64encode(Path(file.path or "").read_bytes()).decode() for file in message.files]
         calls = [f"{call.name} {_canonical(call.arguments)}" for call in message.calls]
         chain.append(digest_of(chain[-1], message.role, text.strip(), *files, *calls))
     return chain

@@ -16,7 +16,7 @@ from tabwire.contract.transcripts import Asking, Message, Place, Started, digest
 from tabwire.core.profiles import Profiles
 from tabwire.core.send.queue import SendQueue
 from tabwire.core.send.submission import Terms
-from tabwire.core.sessions.marks import Marked, arguments_of, mark, owner_of, tip_of
+from tabwire.core.sessions.marks import Marked, arguments_of, first_chain, mark, owner_of, tip_of
 from tabwire.core.sessions.placing import Found, Placing
 from tabwire.core.turn.running import RunningTurns
 from tabwire.core.turn.states import may_be_sent
@@ -179,7 +179,7 @@ def _is_the_same(attempt: Exchange, placing: Placing) -> bool:
         asking.profile,
         placing.marked.hint,
     )
-    return same and attempt.asked == placing.first_chain[-1]
+    return same and attempt.asked == first_chain(asking.messages[-1:], placing.first_chain[-1])[-1]
 
 
 def _is_repeated(attempt: Exchange, asking: Asking) -> bool:

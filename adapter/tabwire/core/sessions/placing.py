@@ -38,7 +38,8 @@ class Placing:
 
     @cached_property
     def first_chain(self) -> list[str]:
-        return first_chain(self.asking.messages, self.previous.end if self.previous else "")
+        """Without the last message, which no conversation can have yet."""
+        return first_chain(self.asking.messages[:-1], self.previous.end if self.previous else "")
 
     async def find(self) -> Found:
         caller = self.asking.caller

@@ -2,8 +2,8 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping
+from contextlib import AsyncExitStack
 from functools import partial
-from typing import IO
 
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
@@ -17,7 +17,7 @@ from tabwire.core.service import Core, as_refusal
 from tabwire.hosts.clients.recognising import as_meant
 from tabwire.hosts.http import records, websocket
 from tabwire.hosts.http.auth import Guard
-from tabwire.hosts.http.body import Bodies
+from tabwire.hosts.http.body import Bodies, RawBody
 from tabwire.hosts.http.chat import request as chat
 from tabwire.hosts.http.completion.completion import Completion
 from tabwire.hosts.http.completion.failures import Failure
@@ -32,22 +32,21 @@ from tabwire.hosts.http.unread import UnreadBodies
 
 Handler = Callable[[Core, Scope, Request], Awaitable[Response]]
 # All that an API is: from a body and its headers to a question, and the way to put its answer.
-Translator = Callable[[IO[bytes], Mapping[str, str]], tuple[Question, Output]]
+Translator = Callable[[RawBody, Mapping[str, str]], tuple[Question, Output]]
 
 
 async def _complete(translate: Translator, core: Core, scope: Scope, request: Request) -> Response:
-    async with request.app.state.bodies.read(request) as file:
-        # Compiling schemas, or reading a large body, would hold up the other turns.
-        question, output = await asyncio.to_thread(translate, file, request.headers)
-        question = await as_meant(core, question, scope, request.headers, profile_of(core, question.model))
-        delivery = Delivery(Completion(core, question), output, stream=question.stream)
-        await delivery.admit()
-    return delivery
+    async with AsyncExitStack() as closing:
+        async with request.app.state.bodies.read(request, translate, closing) as (question, output):
+            question = await as_meant(core, question, scope, request.headers, profile_of(core, question.model))
+            delivery = Delivery(Completion(core, question), output, stream=question.stream)
+            await delivery.admit(closing)
+        return delivery
 
 
 async def _count_tokens(core: Core, scope: Scope, request: Request) -> Response:
-    async with request.app.state.bodies.read(request) as file:
-        question, _ = await asyncio.to_thread(messages.translate, file, request.headers)
+    async with AsyncExitStack() as closing, request.app.state.bodies.read(request, messages.translate, closing) as read:
+        question, _ = read
         profile_of(core, question.model)
         return json_response({"input_tokens": question.tokens()})
 

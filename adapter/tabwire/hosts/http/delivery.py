@@ -48,12 +48,14 @@ class Delivery(Response):
         self._writing = asyncio.Lock()
         self._ending = False
 
-    async def admit(self) -> None:
+    async def admit(self, closing: AsyncExitStack) -> None:
+        """It takes over what `closing` has to do."""
         try:
-            await self._attendance.enter_async_context(self._completion)
+            await closing.enter_async_context(self._completion)
         except Failure as failure:
             # Its traceback holds the whole request.
             self._refused = failure.with_traceback(None)
+        self._attendance = closing.pop_all()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         self._send, request = send, Request(scope, receive)

@@ -1,7 +1,5 @@
 """What OpenAI's APIs have in common: a message's parts, tools, formats, and the shape of an error."""
 
-import mimetypes
-import re
 from collections.abc import Sequence
 from typing import Annotated, Any, Literal, NotRequired
 
@@ -9,22 +7,20 @@ from pydantic import BeforeValidator, Field, model_validator
 from typing_extensions import TypedDict
 
 from tabwire.contract.errors import Reason
-from tabwire.contract.requests import Attachment, parse
+from tabwire.contract.requests import Attachment
 from tabwire.contract.transcripts import Caller, Message
-from tabwire.hosts.http.body import Lenient, TextOr
+from tabwire.hosts.http.body import BYTES_ONLY, DATA_URL, FileData, Lenient, TextOr, attachment
 from tabwire.hosts.http.completion.failures import Failure, bad_request
 from tabwire.hosts.http.completion.question import Offer, Question, format_from, tools_from
 
 ToolName = Annotated[str, Field(pattern=r"^[\w.:/-]{1,128}$")]
-BYTES_ONLY = "tabwire opens no URL, path or file id. Send the bytes"
-_DATA_URL = re.compile(r"data:(?P<type>[\w.+-]{1,100}/[\w.+-]{1,100})?(?:;[\w.=-]{1,100}){0,4};base64,")
 _TEXT_TYPES = frozenset({"text", "input_text", "output_text", "refusal"})
 _ERROR_TYPES = {401: "authentication_error", 403: "permission_error", 429: "rate_limit_error"}
 
 
 class Source(TypedDict, total=False):
-    url: str | None
-    file_data: str | None
+    url: FileData | None
+    file_data: FileData | None
     filename: str | None
 
 
@@ -32,7 +28,7 @@ class Source(TypedDict, total=False):
 class Part(Source):
     type: Literal["text", "input_text", "output_text", "refusal", "image_url", "input_image", "file", "input_file"]
     text: NotRequired[str]
-    image_url: NotRequired[str | Source | None]
+    image_url: NotRequired[FileData | Source | None]
     file: NotRequired[Source]
 
 
@@ -50,20 +46,13 @@ def text_and_files(content: str | list[Part] | None) -> tuple[str, Sequence[Atta
 
 
 def _file_in(part: Part, number: int) -> Attachment:
-    # Taken out of the part, so that a large file is not in memory twice.
-    inner = part.pop("image_url", None) or part.pop("file", None) or part
-    source: Source = {"url": inner} if isinstance(inner, str) else inner
-    data = source.pop("file_data", None)
-    given = data or source.pop("url", None) or ""
-    header = _DATA_URL.match(given)
-    if not header and (not data or ":" in given[:100]):
+    inner = part.get("image_url") or part.get("file") or part
+    source: Source = inner if isinstance(inner, dict) else {"url": inner}
+    data = source.get("file_data")
+    given = data or source.get("url") or ""
+    if isinstance(given, str) and not DATA_URL.match(given) and (not data or ":" in given[:100]):
         raise bad_request(f"A part of type '{part['type']}' has no bytes: {BYTES_ONLY}, as data:TYPE;base64,DATA.")
-    return attachment(given[header.end() if header else 0 :], header and header["type"], source.get("filename"), number)
-
-
-def attachment(data: str, media_type: str | None, name: str | None, number: int) -> Attachment:
-    name = name or f"file-{number}{mimetypes.guess_extension(media_type or '') or ''}"
-    return parse(Attachment, {"data": data, "name": name, "mediaType": media_type})
+    return attachment(given, None, source.get("filename"), number)
 
 
 class Flattened(Lenient):

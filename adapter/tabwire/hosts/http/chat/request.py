@@ -1,13 +1,13 @@
 """A Chat Completions request, as a question."""
 
 from collections.abc import Mapping
-from typing import IO, Annotated, Any, Literal, NotRequired
+from typing import Annotated, Any, Literal, NotRequired
 
 from pydantic import Field
 from typing_extensions import TypedDict
 
 from tabwire.contract.transcripts import Message, ToolCall
-from tabwire.hosts.http.body import Lenient, parsed
+from tabwire.hosts.http.body import Lenient, RawBody, parsed
 from tabwire.hosts.http.chat.output import ChatOutput
 from tabwire.hosts.http.completion.failures import bad_request
 from tabwire.hosts.http.completion.question import MAX_MESSAGES, MAX_TOOLS, Offer, Question
@@ -59,8 +59,8 @@ class ChatBody(Body):
     functions: list[Any] | None = None
 
 
-def translate(file: IO[bytes], headers: Mapping[str, str]) -> tuple[Question, ChatOutput]:
-    body = parsed(file, ChatBody)
+def translate(raw: RawBody, headers: Mapping[str, str]) -> tuple[Question, ChatOutput]:
+    body = parsed(raw, ChatBody)
     if body.functions:
         raise bad_request("'functions' is not supported. Use 'tools'.")
     system, messages = [], []

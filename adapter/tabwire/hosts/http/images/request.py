@@ -12,17 +12,17 @@ from python_multipart.multipart import File
 from tabwire.contract.requests import Attachment
 from tabwire.contract.transcripts import Caller, Message
 from tabwire.contract.validation import invalid
-from tabwire.hosts.http.body import Lenient, parsed
+from tabwire.hosts.http.body import FileData, Lenient, RawBody, attachment, parsed
 from tabwire.hosts.http.completion.failures import bad_request
 from tabwire.hosts.http.completion.question import Question
 from tabwire.hosts.http.images.output import ImagesOutput
-from tabwire.hosts.http.openai_fields import Source, attachment, text_and_files
+from tabwire.hosts.http.openai_fields import Source, text_and_files
 
 _MAX_FORM_PARTS = 64
 
 
 class Reference(Source, total=False):
-    image_url: str
+    image_url: FileData
 
 
 class ImageBody(Lenient):
@@ -40,15 +40,15 @@ class ImageBody(Lenient):
     mask: Any = None
 
 
-def generation(file: IO[bytes], headers: Mapping[str, str]) -> tuple[Question, ImagesOutput]:
-    return _question(parsed(file, ImageBody), "Generate an image", [])
+def generation(raw: RawBody, headers: Mapping[str, str]) -> tuple[Question, ImagesOutput]:
+    return _question(parsed(raw, ImageBody), "Generate an image", [])
 
 
-def edit(file: IO[bytes], headers: Mapping[str, str]) -> tuple[Question, ImagesOutput]:
+def edit(raw: RawBody, headers: Mapping[str, str]) -> tuple[Question, ImagesOutput]:
     if headers.get("content-type", "").startswith("multipart/"):
-        body, files = _form(file, headers["content-type"])
+        body, files = _form(raw.file, headers["content-type"])
     else:
-        body = parsed(file, ImageBody)
+        body = parsed(raw, ImageBody)
         parts: Any = [{"type": "input_image", **image} for image in body.images]
         files = list(text_and_files(parts)[1])
     if not files:

@@ -1,7 +1,8 @@
 """A Messages request, as a question."""
 
+from base64 import b64encode
 from collections.abc import Iterator, Mapping, Sequence
-from typing import IO, Annotated, Any, Literal, NotRequired
+from typing import Annotated, Any, Literal, NotRequired
 
 from pydantic import Field
 from pydantic_core import to_json
@@ -10,11 +11,11 @@ from typing_extensions import TypedDict
 from tabwire.contract.requests import Attachment
 from tabwire.contract.transcripts import Caller, Message, ToolCall
 from tabwire.hosts.clients.claude_code import ATTRIBUTION
-from tabwire.hosts.http.body import Lenient, TextOr, parsed
+from tabwire.hosts.http.body import BYTES_ONLY, FileData, Lenient, OnDisk, RawBody, TextOr, attachment, parsed
 from tabwire.hosts.http.completion.failures import bad_request
 from tabwire.hosts.http.completion.question import MAX_MESSAGES, MAX_TOOLS, Offer, Question, format_from, tools_from
 from tabwire.hosts.http.messages.output import MessageOutput
-from tabwire.hosts.http.openai_fields import BYTES_ONLY, ToolName, attachment
+from tabwire.hosts.http.openai_fields import ToolName
 
 # They say nothing that the conversation lacks.
 _PASSED_OVER = frozenset({"thinking", "redacted_thinking", "server_tool_use", "web_search_tool_result"})
@@ -23,7 +24,7 @@ _PASSED_OVER = frozenset({"thinking", "redacted_thinking", "server_tool_use", "w
 class Source(TypedDict):
     type: str
     media_type: NotRequired[str]
-    data: NotRequired[str]
+    data: NotRequired[FileData]
     content: NotRequired["Blocks"]
 
 
@@ -91,8 +92,8 @@ class MessagesBody(Lenient):
     stream: bool | None = None
 
 
-def translate(file: IO[bytes], headers: Mapping[str, str]) -> tuple[Question, MessageOutput]:
-    body = parsed(file, MessagesBody)
+def translate(raw: RawBody, headers: Mapping[str, str]) -> tuple[Question, MessageOutput]:
+    body = parsed(raw, MessagesBody)
     system, messages = _texts(body.system, []), list[Message]()
     for turn in body.messages:
         if turn["role"] == "system":
@@ -162,7 +163,11 @@ def _texts(content: Sequence[Block] | str | None, files: list[Attachment]) -> li
         elif kind in ("image", "document") and source["type"] == "base64":
             files.append(attachment(source.get("data", ""), source.get("media_type"), None, len(files) + 1))
         elif kind == "document" and source["type"] in ("text", "content"):
-            texts += filter(None, [block.get("title"), source.get("data"), *_texts(source.get("content"), files)])
+            # A text can happen to be valid base64.
+            text = (
+                b64encode(data.path.read_bytes()).decode() if isinstance(data := source.get("data"), OnDisk) else data
+            )
+            texts += filter(None, [block.get("title"), text, *_texts(source.get("content"), files)])
         elif kind in ("image", "document"):
             raise bad_request(f"A block of type '{kind}' has no bytes: {BYTES_ONLY}, in a source of type 'base64'.")
         elif kind not in _PASSED_OVER:

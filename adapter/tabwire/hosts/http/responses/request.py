@@ -1,13 +1,13 @@
 """A Responses request, as a question."""
 
 from collections.abc import Mapping
-from typing import IO, Annotated, Literal
+from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 from typing_extensions import TypedDict
 
 from tabwire.contract.transcripts import Message, ToolCall
-from tabwire.hosts.http.body import Lenient, parsed
+from tabwire.hosts.http.body import Lenient, RawBody, parsed
 from tabwire.hosts.http.completion.failures import bad_request
 from tabwire.hosts.http.completion.question import MAX_MESSAGES, MAX_TOOLS, Question
 from tabwire.hosts.http.openai_fields import Body, Content, Format, text_and_files
@@ -63,8 +63,8 @@ class ResponseBody(Body):
     conversation: object = None
 
 
-def translate(file: IO[bytes], headers: Mapping[str, str]) -> tuple[Question, ResponseOutput]:
-    body, tools = parsed(file, ResponseBody), ToolSet()
+def translate(raw: RawBody, headers: Mapping[str, str]) -> tuple[Question, ResponseOutput]:
+    body, tools = parsed(raw, ResponseBody), ToolSet()
     if body.conversation:
         raise bad_request("'conversation' is not supported. Use 'previous_response_id'.")
     system, messages, more_tools = _transcript(list(filter(None, body.input)))
