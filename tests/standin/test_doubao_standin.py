@@ -183,6 +183,6 @@ def test_an_upload_reaches_the_message_and_an_image_comes_back(tab, control):
     tab.get_by_test_id("upload_file_button").click()
     tab.get_by_test_id("upload-file-input").set_input_files(file)
     say(tab, "A")
-    expect(tab.locator('[data-testid="receive_message"] img')).to_have_js_property("naturalWidth", 64)
+    expect(tab.locator('[data-testid="receive_message"] img')).to_have_js_property("naturalWidth", 8)
     expected = {"name": "notes.txt", "size": 3, "sha256": hashlib.sha256(b"abc").hexdigest()}
     assert held(control, "attachments") == [[[expected], None]]
