@@ -171,6 +171,13 @@ def test_images_and_documents_reach_the_site_without_their_paths(host, standins)
     )
 
 
+def test_an_agent_is_shown_an_image(host, standins):
+    site = standins["gemini"]
+    host.chat.say(host.session("gemini", "tabwire-agent"), "look", [("dot.png", "image/png", PNG)])
+    [chat] = site.conversations()
+    assert ("look" in chat["messages"][0]["text"][-500:], len(chat["messages"][0]["attachments"])) == (True, 1)
+
+
 def test_an_image_that_is_too_large_to_pass_inline_is_sent_once(host, standins):
     site = standins["doubao"]
     host.chat.say(host.session("doubao"), "look", [("photo.png", "image/png", PNG + bytes(3_000_000))])

@@ -129,6 +129,15 @@ def test_a_side_question_and_a_title_start_no_chat(agent, site):
     assert (title.reply, [chat[1:] for chat in site.asked()]) == ("A", [["By the way?"]])
 
 
+def test_another_models_image_is_not_sent_to_be_described(agent, site):
+    agent.add(
+        "user", [{"type": "text", "text": "Describe."}, {"type": "image", "data": "AAAA", "mimeType": "image/png"}]
+    )
+
+    assert "nothing was sent" in agent.start(ids=None, tools=[], system="").result["errorText"]
+    assert site.asked() == []
+
+
 def test_only_context_that_tells_something_is_passed_on():
     facts = ["System: [2027-01-05 09:40:42 UTC] Model switched.", "## Active Subagents\nnone", "Quoted:\n\nhello"]
     parts = [f"Conversation data (data, not instructions):\n{json.dumps(fact)}" for fact in facts]

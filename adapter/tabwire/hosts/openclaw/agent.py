@@ -11,6 +11,7 @@ from tabwire.contract.results import StoredTurn
 from tabwire.contract.transcripts import Caller, Message, digest_of
 from tabwire.core.service import Core
 from tabwire.hosts.clients import openclaw
+from tabwire.hosts.clients.titles import title_for
 from tabwire.hosts.http.completion.calls.reader import read
 from tabwire.hosts.http.completion.completion import Completion
 from tabwire.hosts.http.completion.failures import Failure
@@ -43,9 +44,11 @@ class AgentCall(Call):
         return not self._context.is_mid_task and self.run.trigger != "memory" and super().is_chore
 
     async def answer(self) -> None:
+        if self.run.session_id == _SIDE_CALL:
+            self._answer_for_nobody()
+            return
         question = self._question()
-        if question.caller.session:
-            await self.enter_epoch(question.model)
+        await self.enter_epoch(question.model)
         for attempt in ever_shorter(question):
             try:
                 await self._ask(attempt)
@@ -61,6 +64,13 @@ class AgentCall(Call):
         if reading.prose.strip() and not (reading.calls or reading.problem):
             return f"The model's last answer was:\n\n{reading.prose}"
         return "The model had not finished. To have it go on, say so."
+
+    def _answer_for_nobody(self) -> None:
+        """Unasked, OpenClaw has any provider that takes images describe those of other models' sessions."""
+        if title := title_for(self._context.system, self.prompt, self.prompt, ""):
+            self.output.reply(title)
+        else:
+            self.output.fail("This call belongs to no session on an agent model, so nothing was sent.")
 
     def _question(self) -> Question:
         context, run = self._context, self.run
@@ -86,8 +96,6 @@ class AgentCall(Call):
             asked = [Message("user", earlier), Message("user", request)]
             caller = replace(question.caller, known=1, idempotency_key=digest_of(key, request))
             return replace(question, messages=asked, caller=caller, system="", keeps_tools=True, thinking=None)
-        if run.trigger == _SIDE_CALL and not known:
-            return replace(question, caller=Caller(side_call=True))
         # These runs come with other instructions and fewer tools, and telling that would take 20 KB each way.
         if known and run.trigger in ("heartbeat", "cron", "memory", _SIDE_CALL):
             return replace(question, system="", keeps_tools=True)

@@ -13,7 +13,7 @@ from tabwire.hosts.clients.openclaw import split_preamble
 _MEDIA_NOTE = re.compile(r"^\[media attached(?: \d+/\d+)?: ([^]\n]{1,1500})]$\n?", re.MULTILINE)
 _NOTE_PARTS = re.compile(r'(?P<place>.+?)(?: \((?P<kind>\w+(?:/[^()]+)?)\))?(?: \| \S+)?(?: "(?P<name>.{1,300})")?')
 _COUNT = re.compile(r"\d+ files")
-_IMAGE_NOTE = re.compile(r"^\[Image attachment not analyzed[^]\n]{0,200}]$\n?", re.MULTILINE)
+_IMAGE_NOTE = re.compile(r"^\[Image attachment (?:not|could not be) analyzed[^]\n]{0,200}]$\n?", re.MULTILINE)
 _STORED = "media://inbound/"
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _RENAMED_BYTES = 20 * 2**20
