@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 
 from tabwire_standin.gemini.framing import channel_frame, data_row, whole_body
 from tabwire_standin.gemini.messages import Node, Repeated, to_array, to_protobuf
-from tabwire_standin.gemini.rewrites import unfinished
+from tabwire_standin.gemini.rewrites import escaped, unfinished
 
 PAGE = {"host": "gemini.google.com"}
 SETUP = [[[1, None, "en", "UUID"], 0, *[None] * 5, [*[None] * 4, [[[""]], None, None, 1]]]]
@@ -78,7 +78,7 @@ def test_array_index_n_is_protobuf_field_n_plus_one():
     ],
 )
 def test_an_unfinished_answer_is_rewritten(text, shown):
-    assert unfinished(text, rewrites=True) == shown
+    assert unfinished(escaped(text), rewrites=True) == shown
 
 
 def test_a_repeated_offset_is_a_transport_retry(tls, wiz, control):

@@ -79,7 +79,7 @@ class RecordedTab:
 
 def driver_answering(site, name):
     profile = Profile(name=site, provider=f"{site}-web")
-    return site_named(site).driver(RecordedTab(site, name), profile, {}, continuing=False)
+    return site_named(site).driver(site_named(site), RecordedTab(site, name), profile, None)
 
 
 def test_gemini_is_signed_out_although_it_lists_models(run_async):

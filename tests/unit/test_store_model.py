@@ -1,5 +1,6 @@
 """The binding and delete rules, over the real store, against a model of a few lines."""
 
+import sys
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -175,4 +176,8 @@ class Rules(RuleBasedStateMachine):
 
 
 def test_the_store_follows_the_model(run_async):
-    run_state_machine_as_test(lambda: Rules(run_async), settings=settings(max_examples=50, stateful_step_count=30))
+    # Under wine, each call to the store costs many times as much.
+    examples = 8 if sys.platform == "win32" else 50
+    run_state_machine_as_test(
+        lambda: Rules(run_async), settings=settings(max_examples=examples, stateful_step_count=30)
+    )
