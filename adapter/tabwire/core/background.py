@@ -5,6 +5,7 @@ import math
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from dataclasses import dataclass
 
 import structlog
 
@@ -57,22 +58,16 @@ class _Chore:
             self.due = 0
 
 
+@dataclass
 class Background:
-    def __init__(
-        self,
-        store: Store,
-        running: RunningTurns,
-        recovery: Recovery,
-        remote: RemoteDeletes,
-        eraser: Eraser,
-        expiry: Expiry,
-    ) -> None:
-        self._store = store
-        self._running = running
-        self._recovery = recovery
-        self._remote = remote
-        self._eraser = eraser
-        self._expiry = expiry
+    _store: Store
+    _running: RunningTurns
+    _recovery: Recovery
+    _remote: RemoteDeletes
+    _eraser: Eraser
+    _expiry: Expiry
+
+    def __post_init__(self) -> None:
         self._retrying, self._erasing, self._tidying = _Chore(self._retry), _Chore(self._erase), _Chore(self._tidy)
         self._everything = False
         self._deletes_pending = False

@@ -1,6 +1,7 @@
 """Looking at the queue from outside: what waits, what each account has left, and taking turns back."""
 
 import time
+from dataclasses import dataclass
 
 from tabwire.contract.errors import Reason, interrupted
 from tabwire.contract.profile import Profile
@@ -16,11 +17,11 @@ from tabwire.core.turn.turn import Turn
 from tabwire.store.database import timestamp
 
 
+@dataclass
 class Oversight:
-    def __init__(self, queue: SendQueue, running: RunningTurns, accounts: Accounts) -> None:
-        self._queue = queue
-        self._running = running
-        self._accounts = accounts
+    _queue: SendQueue
+    _running: RunningTurns
+    _accounts: Accounts
 
     def turns(self, scope: Scope) -> Queue:
         """For each account, in the order in which they will go."""

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import asynccontextmanager
+from dataclasses import dataclass
 from uuid import uuid4
 from weakref import WeakValueDictionary
 
@@ -31,30 +32,22 @@ from tabwire.store.store import Store
 Departure = asyncio.Future[None]
 
 
+@dataclass
 class SendQueue:
-    def __init__(
-        self,
-        store: Store,
-        profiles: Profiles,
-        accounts: Accounts,
-        running: RunningTurns,
-        recovery: Recovery,
-        files: TurnFiles,
-        spool: Spool,
-        after_a_turn: Callable[[bool], None],
-    ) -> None:
-        """`after_a_turn` is told whether the turn has left something to settle."""
+    _store: Store
+    _profiles: Profiles
+    _accounts: Accounts
+    _running: RunningTurns
+    _recovery: Recovery
+    _files: TurnFiles
+    _spool: Spool
+    # It is told whether the turn has left something to settle.
+    _after_a_turn: Callable[[bool], None]
+
+    def __post_init__(self) -> None:
         self.closed: Refusal | None = None
         self.lines: dict[Account, Line] = {}
-        self._store = store
-        self._profiles = profiles
-        self._accounts = accounts
-        self._running = running
-        self._recovery = recovery
-        self._files = files
-        self._spool = spool
-        self._after_a_turn = after_a_turn
-        self._repeats = Repeats(store, running, files)
+        self._repeats = Repeats(self._store, self._running, self._files)
         self._admitting = asyncio.Lock()
         self._in_order: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()
 

@@ -1,6 +1,7 @@
 """A request id that has been seen before: its message is never sent again, and its outcome is never denied."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 from tabwire.contract.errors import Reason, Refusal
 from tabwire.contract.events import Event, Media, SendResult, Status, TextDelta, ThinkingDelta
@@ -21,11 +22,11 @@ class NotARepeat(Refusal):
     """The id is taken, but what became of its first request says nothing about this one."""
 
 
+@dataclass
 class Repeats:
-    def __init__(self, store: Store, running: RunningTurns, files: TurnFiles) -> None:
-        self._store = store
-        self._running = running
-        self._files = files
+    _store: Store
+    _running: RunningTurns
+    _files: TurnFiles
 
     async def earlier(self, submission: Submission) -> Turn | Run | None:
         """The turn that is running, or the stored one. None if the id is new, or its message was never sent."""

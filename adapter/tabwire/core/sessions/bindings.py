@@ -1,5 +1,7 @@
 """Moving a session to another conversation, and finding it by the one that it has."""
 
+from dataclasses import dataclass
+
 from tabwire.contract.errors import Reason, Refusal
 from tabwire.contract.ids import ConversationId, RequestId
 from tabwire.contract.requests import Rebind, Scope, SessionRef
@@ -15,12 +17,12 @@ from tabwire.store.sessions import Opening
 from tabwire.store.store import Store
 
 
+@dataclass
 class SessionBindings:
-    def __init__(self, store: Store, profiles: Profiles, accounts: Accounts, running: RunningTurns) -> None:
-        self._store = store
-        self._profiles = profiles
-        self._accounts = accounts
-        self._running = running
+    _store: Store
+    _profiles: Profiles
+    _accounts: Accounts
+    _running: RunningTurns
 
     async def rebind(self, request: Rebind) -> Sessions:
         """The old conversation stays on the site until the session is deleted."""

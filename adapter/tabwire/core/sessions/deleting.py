@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 from tabwire.contract.errors import Reason, Refusal, interrupted
 from tabwire.contract.events import DeleteFailed, Emit
@@ -21,22 +22,14 @@ from tabwire.store.sessions import not_found
 from tabwire.store.store import Store
 
 
+@dataclass
 class Deletes:
-    def __init__(
-        self,
-        store: Store,
-        running: RunningTurns,
-        recovery: Recovery,
-        remote: RemoteDeletes,
-        eraser: Eraser,
-        unfinished: Callable[[], None],
-    ) -> None:
-        self._store = store
-        self._running = running
-        self._recovery = recovery
-        self._remote = remote
-        self._eraser = eraser
-        self._unfinished = unfinished
+    _store: Store
+    _running: RunningTurns
+    _recovery: Recovery
+    _remote: RemoteDeletes
+    _eraser: Eraser
+    _unfinished: Callable[[], None]
 
     async def sessions(self, request: DeleteSessions, emit: Emit) -> Sessions:
         """With their branches. Nothing is deleted if one of them is not found."""

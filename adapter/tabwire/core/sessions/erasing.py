@@ -2,6 +2,7 @@
 
 import asyncio
 from collections import defaultdict
+from dataclasses import dataclass
 
 from tabwire.core.accounts.account import Accounts
 from tabwire.core.turn.files import TurnFiles
@@ -13,12 +14,14 @@ from tabwire.store.store import Store
 _IDLE_SECONDS = 5
 
 
+@dataclass
 class Eraser:
-    def __init__(self, store: Store, accounts: Accounts, running: RunningTurns, files: TurnFiles) -> None:
-        self._store = store
-        self._accounts = accounts
-        self._running = running
-        self._files = files
+    _store: Store
+    _accounts: Accounts
+    _running: RunningTurns
+    _files: TurnFiles
+
+    def __post_init__(self) -> None:
         self._one_at_a_time = asyncio.Lock()
 
     async def erase(self) -> bool:

@@ -1,6 +1,7 @@
 """Sessions that their user has asked to be deleted once they are idle: temporary ones, and those under `keep_days`."""
 
 import math
+from dataclasses import dataclass
 from datetime import datetime
 
 from tabwire.contract.errors import Refusal
@@ -14,11 +15,11 @@ _DAY = 86_400
 _AT_A_TIME = 200
 
 
+@dataclass
 class Expiry:
-    def __init__(self, store: Store, profiles: Profiles, running: RunningTurns) -> None:
-        self._store = store
-        self._profiles = profiles
-        self._running = running
+    _store: Store
+    _profiles: Profiles
+    _running: RunningTurns
 
     async def delete_idle(self, now: float) -> float:
         """The local delete, which queues the remote one. Returns when the next session will have been idle enough."""

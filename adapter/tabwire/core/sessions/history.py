@@ -1,6 +1,7 @@
 """What was said in a session: as its sites have it now, and as tabwire stored it."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 from tabwire.contract.errors import Refusal
 from tabwire.contract.events import Status
@@ -21,22 +22,14 @@ from tabwire.store.store import Store
 _Placed = tuple[int, HistoryMessage]
 
 
+@dataclass
 class Histories:
-    def __init__(
-        self,
-        store: Store,
-        profiles: Profiles,
-        accounts: Accounts,
-        running: RunningTurns,
-        recovery: Recovery,
-        files: TurnFiles,
-    ) -> None:
-        self._store = store
-        self._profiles = profiles
-        self._accounts = accounts
-        self._running = running
-        self._recovery = recovery
-        self._files = files
+    _store: Store
+    _profiles: Profiles
+    _accounts: Accounts
+    _running: RunningTurns
+    _recovery: Recovery
+    _files: TurnFiles
 
     async def last_turn(self, ref: SessionRef) -> StoredTurn | None:
         """The last since a rebind that was, or may have been, sent. Running and lost ones are finished first."""

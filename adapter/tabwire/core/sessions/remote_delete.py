@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from dataclasses import dataclass
 
 import structlog
 
@@ -36,11 +37,11 @@ def back_off(failures: int) -> float:
     return float(min(15 * 2 ** min(failures, 16), 6 * HOUR))
 
 
+@dataclass
 class RemoteDeletes:
-    def __init__(self, store: Store, profiles: Profiles, accounts: Accounts) -> None:
-        self._store = store
-        self._profiles = profiles
-        self._accounts = accounts
+    _store: Store
+    _profiles: Profiles
+    _accounts: Accounts
 
     async def attempt(self, binding: Binding, emit: Emit, *, asked: bool) -> None:
         """One try at the remote delete. Unless `asked`, a paused account is left in peace."""

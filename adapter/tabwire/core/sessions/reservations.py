@@ -1,6 +1,7 @@
 """Sessions that a client makes before their first message, which may then say whose they are."""
 
 import asyncio
+from dataclasses import dataclass
 
 from tabwire.contract.errors import Reason, Refusal
 from tabwire.contract.events import Emit
@@ -25,11 +26,13 @@ class _Note(Model):
     owner: Scope | None = None
 
 
+@dataclass
 class Reservations:
-    def __init__(self, store: Store, profiles: Profiles, deletes: Deletes) -> None:
-        self._store = store
-        self._profiles = profiles
-        self._deletes = deletes
+    _store: Store
+    _profiles: Profiles
+    _deletes: Deletes
+
+    def __post_init__(self) -> None:
         self._claiming = asyncio.Lock()
 
     async def reserve(self, ref: SessionRef, profile: str, cwd: str | None, *, unclaimed: bool = False) -> None:

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from dataclasses import dataclass
 from weakref import WeakValueDictionary
 
 from tabwire.contract.errors import Refusal, interrupted
@@ -21,15 +22,15 @@ from tabwire.store.store import Store
 _MAY_BE_GENERATING_SECONDS = 600
 
 
+@dataclass
 class Recovery:
-    def __init__(
-        self, store: Store, profiles: Profiles, accounts: Accounts, running: RunningTurns, files: TurnFiles
-    ) -> None:
-        self._store = store
-        self._profiles = profiles
-        self._accounts = accounts
-        self._running = running
-        self._files = files
+    _store: Store
+    _profiles: Profiles
+    _accounts: Accounts
+    _running: RunningTurns
+    _files: TurnFiles
+
+    def __post_init__(self) -> None:
         self._locks: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()
 
     async def lost(self) -> list[Run]:
