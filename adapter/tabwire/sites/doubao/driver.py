@@ -96,6 +96,8 @@ class DoubaoDriver(Driver):
     async def modes(self) -> list[Mode]:
         await self.composer.ready()
         offered = {facts.USUAL_MODE, *await self.mode_control.offered(facts.MODE_LABELS)}
+        if "samantha" in self.profile.routes:
+            offered.update(facts.SAMANTHA_MODES)
         return [Mode(id=name, title=mode.labels[0]) for name, mode in facts.MODES.items() if name in offered]
 
     async def call(self, *, again: bool = True, **request: object) -> Any:

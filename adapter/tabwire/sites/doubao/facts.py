@@ -61,6 +61,8 @@ MODES = {
     "expert": ChatMode(3, ("专家", "Expert", "Pro", "Turbo"), -1),
 }
 MODE_LABELS = {name: mode.labels for name, mode in MODES.items()}
+# The menu has no entry for thinking, but this route needs no menu.
+SAMANTHA_MODES = ("fast", "thinking")
 USUAL_MODE = "fast"
 WORK_TASK_AGENT_MODE = 1
 

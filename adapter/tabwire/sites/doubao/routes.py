@@ -85,7 +85,7 @@ class SamanthaRoute(_DoubaoRoute):
 
     @classmethod
     def carries(cls, outgoing: Outgoing) -> bool:
-        return not outgoing.uploads and outgoing.mode != "expert"
+        return not outgoing.uploads and outgoing.mode in (None, *facts.SAMANTHA_MODES)
 
     async def prepare(self) -> None:
         if not await self.driver.call(completion=True, waitOnly=True):
