@@ -42,6 +42,7 @@ class SiteTabs:
         self.pool: Pool[SiteTab] = Pool()
         # Until a page has failed to move, which is several times as quick as loading one.
         self.moving = True
+        self._settings: object = None
         self._site = site
         self._chrome = chrome
 
@@ -54,6 +55,9 @@ class SiteTabs:
         return self.any_key() if self.moving and self.pool.keys() else conversation_id
 
     def load(self, profile: Profile, conversation_id: str | None) -> "asyncio.Future[SiteTab]":
+        if (settings := _page_settings(profile)) != self._settings:
+            # With a repaired selector, it may move again.
+            self._settings, self.moving = settings, True
         key = self.key_for(conversation_id)
         return self.pool.get(key, lambda: self.open(profile, conversation_id), profile.max_tabs)
 
