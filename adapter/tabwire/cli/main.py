@@ -38,7 +38,7 @@ COMMANDS = {
     "schema": ("schema", "print the JSON Schema of those lines"),
     "openclaw": ("openclaw", "set up OpenClaw to use tabwire, or undo that"),
     "acp": ("acp", "speak the Agent Client Protocol on standard input and output"),
-    "serve": ("serve", "serve an OpenAI-compatible API and a WebSocket on loopback"),
+    "serve": ("serve", "serve OpenAI's and Anthropic's APIs, and a WebSocket, on loopback"),
     "demo": ("smoke", "run the marker flow on the stand-ins, with no account"),
     "smoke": ("smoke", "run the marker flow on one profile, and write a report"),
     "completion": ("completion", "print the code that completes these commands in a shell"),
