@@ -1,8 +1,13 @@
-"""`world` is a daemon that tests share while it stays clean; `fresh` is one of the test's own."""
+"""`world` is a daemon that tests share while it stays clean, `reloaded` that with new pages, and `fresh` a new one.
+
+Starting a daemon and its browser costs several times as much as most tests.
+"""
 
 import asyncio
+import json
 import os
 import shutil
+import signal
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -23,6 +28,11 @@ hypothesis.settings.register_profile(
 )
 hypothesis.settings.load_profile("seeded")
 
+# A background job ignores these, and the commands that tests interrupt would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+if hasattr(signal, "SIGHUP"):
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
+
 # Some tests use a throwaway HOME, from which a browser in the real one would not be found.
 with suppress(Refusal):
     os.environ["TABWIRE_CHROME"] = find_chrome()
@@ -39,6 +49,8 @@ def pytest_collection_modifyitems(config, items):
     if config.getoption("--fast"):
         config.hook.pytest_deselected(items=list(filter(needs_a_browser, items)))
         items[:] = [item for item in items if not needs_a_browser(item)]
+    # Those that share a daemon come together, and last, since they are short.
+    items.sort(key=lambda item: "world" in item.fixturenames and "fresh" not in item.fixturenames)
 
 
 @pytest.fixture(scope="session")
@@ -51,6 +63,7 @@ class _Worlds:
     def __init__(self, standins):
         self.standins = standins
         self.shared = None
+        self.accounts = {standins[site].get("account")["id"] for site in SITES}
         self.users = (f"user-{number}" for number in count())
 
     def new(self):
@@ -79,21 +92,28 @@ def _check(world):
     assert "Traceback" not in log
 
 
-def _is_clean(world):
-    if world.configured or world.standins.altered:
-        return False
+def _is_clean(world, usual_accounts):
     world.hang_up()
+    if world.configured:
+        world.reload_pages()
     troubles = ("queue", "paused", "restSeconds", "pendingDeletes")
     accounts = world.call("status")["accounts"]
     unsettled = world.rows("SELECT id FROM ai_runtime_runs WHERE evidence_json IS NOT NULL")
-    return not unsettled and not any(account[trouble] for account in accounts for trouble in troubles)
+    states = [json.loads(row["state_json"]) for row in world.rows("SELECT state_json FROM accounts")]
+    marks = ("login_account_id", "signed_out", "routes_set_aside_until", "broken_step")
+    return not (
+        unsettled
+        or any(account[trouble] for account in accounts for trouble in troubles)
+        or any(state[mark] for state in states for mark in marks)
+        or any(state["seen_account_id"] not in (None, *usual_accounts) for state in states)
+    )
 
 
 @pytest.fixture
 def world(worlds):
     """The sites are reset, and `world.user` is new. Pass that user to `world.cli`."""
     if worlds.shared and worlds.standins.altered:
-        worlds.end(worlds.shared)
+        worlds.shared.reload_pages()
     worlds.standins.reset()
     world = worlds.shared = worlds.shared or worlds.new()
     world.user = next(worlds.users)
@@ -102,7 +122,7 @@ def world(worlds):
     clean = False
     try:
         _check(world)
-        clean = _is_clean(world)
+        clean = _is_clean(world, worlds.accounts)
     finally:
         world.hang_up()
         if not clean:
@@ -110,8 +130,15 @@ def world(worlds):
 
 
 @pytest.fixture
+def reloaded(world):
+    """Page options that are set first apply to every tab."""
+    world.reload_pages()
+    return world
+
+
+@pytest.fixture
 def fresh(worlds):
-    """Nothing stored, nothing running, and the default user. Page options that are set first apply to every tab."""
+    """Nothing stored, nothing running, and the default user."""
     # The shared browser may still be loading a tab ahead, which would get this test's options and show in its requests.
     if worlds.shared:
         worlds.end(worlds.shared)

@@ -28,10 +28,10 @@ def of_size(size):
     return (LINE * (size // len(LINE.encode()))).rstrip("\n")
 
 
-def test_awkward_prompts_arrive_unchanged(fresh, site):
+def test_awkward_prompts_arrive_unchanged(reloaded, site):
     site.options(trim=False)
 
-    assert [fresh.ask(site, text).outcome for text in AWKWARD] == [WHOLE] * len(AWKWARD)
+    assert [reloaded.ask(site, text).outcome for text in AWKWARD] == [WHOLE] * len(AWKWARD)
     assert site.asked() == [list(map(with_line_feeds, AWKWARD))]
 
 
@@ -45,7 +45,7 @@ def test_awkward_prompts_arrive_unchanged(fresh, site):
     ],
     indirect=["site"],
 )
-def test_real_editors_are_exact_from_one_byte_up(fresh, site, editor, largest):
+def test_real_editors_are_exact_from_one_byte_up(reloaded, site, editor, largest):
     site.options(trim=False)
     if editor == "textarea":
         site.options(editor=editor)
@@ -53,10 +53,10 @@ def test_real_editors_are_exact_from_one_byte_up(fresh, site, editor, largest):
         script = ROOT / f"tests/editors/dist/{editor}.js"
         require(script.exists(), "the editors: npm install && npm run build in tests/editors")
         site.options(editorScript=str(script))
-    fresh.configure(site, routes=["page"])
+    reloaded.configure(site, routes=["page"])
     prompts = [*AWKWARD, of_size(largest)]
 
-    assert [fresh.ask(site, text).outcome for text in prompts] == [WHOLE] * len(prompts)
+    assert [reloaded.ask(site, text).outcome for text in prompts] == [WHOLE] * len(prompts)
     assert site.asked() == [list(map(with_line_feeds, prompts))]
 
 
@@ -71,19 +71,19 @@ def test_a_prompt_at_the_limit_is_sent_and_one_past_it_is_not(world, site):
     assert site.asked() == [[text]]
 
 
-def test_a_draft_in_the_composer_is_not_sent(fresh, site):
-    fresh.configure(site, routes=["page"])
+def test_a_draft_in_the_composer_is_not_sent(reloaded, site):
+    reloaded.configure(site, routes=["page"])
     site.options(draft="half a thought")
 
-    assert fresh.ask(site, "A").outcome == WHOLE
+    assert reloaded.ask(site, "A").outcome == WHOLE
     assert site.asked() == [["A"]]
 
 
-def test_a_page_that_changes_the_text_sends_nothing(fresh, site):
-    fresh.configure(site, routes=["page"])
+def test_a_page_that_changes_the_text_sends_nothing(reloaded, site):
+    reloaded.configure(site, routes=["page"])
     site.options(mangle=True)
 
-    turn = fresh.ask(site, "A")
+    turn = reloaded.ask(site, "A")
 
     assert turn.outcome == refused("site_changed")
     assert "changed the prompt's text" in turn["message"]

@@ -108,7 +108,7 @@ def test_a_conversation_can_be_named_by_its_url_and_a_mode_with_its_profile(worl
     named = world.ask(f"{site.name}:thinking", "B", providerConversation={"remoteConversationId": row["remoteUrl"]})
 
     assert (named.outcome, site.asked()) == (WHOLE, [["A", "B"]])
-    assert "think" in site.conversations()[0]["messages"][2]["mode"]
+    assert "think" in site.conversations()[0]["messages"][2]["mode"].lower()
     assert world.ask(f"{site.name}:thinking", "C", mode="fast").outcome == refused("invalid_request")
 
 

@@ -20,6 +20,12 @@ DROPPED = ("rejected_before_send", "cancelled", "interrupted")
 
 
 @pytest.fixture
+def world(fresh):
+    """Other tests' messages would count against the hour."""
+    return fresh
+
+
+@pytest.fixture
 def doubao(world):
     """An account that has used up its hour."""
     world.configure("doubao", sends_per_hour=1, send_interval_seconds=0.2)

@@ -13,12 +13,15 @@ from pathlib import Path
 
 import psutil
 
+from harness import SITES
 from harness.standins import eventually
 from harness.stdio import Stdio
+from tabwire.contract.profile import Profile
 from tabwire.ipc.client import stop_daemon
 
 TABWIRE = str(Path(sys.executable).with_name("tabwire"))
 WHOLE = ("confirmed_sent", "complete", None)
+_LIMITS = ("page_seconds", "step_seconds")
 
 
 def refused(reason):
@@ -52,7 +55,11 @@ class World:
         # Everything that tabwire has said to a caller, for the search for secrets.
         self.heard = []
         self._stdio = None
+        self._reloads = 0
         shutil.copytree(standins.home / "profiles", home / "profiles")
+        # Playwright's driver then starts as it does in a state directory that has been used before.
+        (compiled := standins.home / "driver-cache").mkdir(exist_ok=True)
+        (home / "driver-cache").symlink_to(compiled)
 
     def __getitem__(self, site):
         return self.standins[site]
@@ -112,6 +119,15 @@ class World:
         ]
         (path.with_stem(name) if name else path).write_text("\n".join(lines) + "\n", "utf-8")
         self.configured = True
+
+    def reload_pages(self):
+        """Put the profiles back, but for a trifling change in their time limits, on which tabwire reloads its tabs."""
+        shutil.rmtree(self.home / "profiles")
+        shutil.copytree(self.standins.home / "profiles", self.home / "profiles")
+        self._reloads += 1
+        for site in SITES:
+            self.configure(site, **{key: Profile.model_fields[key].default + self._reloads / 10**6 for key in _LIMITS})
+        self.configured = False
 
     def hang_up(self):
         if self._stdio:

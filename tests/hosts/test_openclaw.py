@@ -163,12 +163,9 @@ def test_images_and_documents_reach_the_site_without_their_paths(host, standins)
     host.chat.say(session, "read", [("report.pdf", "application/pdf", PDF)])
     assert site.asked() == [["look", "read"]]
     first, _, second, _ = site.conversations()[0]["messages"]
-    notes, image = (file["name"] for file in first["attachments"])
-    assert (notes, image[-4:], [file["name"] for file in second["attachments"]]) == (
-        "notes.txt",
-        ".png",
-        ["report.pdf"],
-    )
+    names = [[file["name"] for file in message["attachments"]] for message in (first, second)]
+    assert names == [["notes.txt", names[0][-1]], ["report.pdf"]]
+    assert names[0][-1].endswith(".png")
 
 
 def test_an_agent_is_shown_an_image(host, standins):

@@ -22,6 +22,7 @@ def run(*action):
     return done.returncode, done.stdout + done.stderr
 
 
+@pytest.mark.browser
 @pytest.mark.timeout(400)
 def test_install_can_be_repeated_checked_and_undone(tmp_path, monkeypatch):
     openclaw = OpenClaw(tmp_path, {"TABWIRE_HOME": str(tmp_path / "state")}, OWN_SETTINGS)

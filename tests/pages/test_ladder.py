@@ -35,16 +35,16 @@ def test_with_no_known_selector_a_session_lives_its_whole_life(fresh, site, loca
     assert (site.asked(), site.get("decoys")) == ([], [])
 
 
-def test_a_redesign_sends_once_and_touches_no_decoy(fresh, site):
-    assert [trouble for seed in (1, 2, 3) for trouble in troubles(fresh, site, seed)] == []
+def test_a_redesign_sends_once_and_touches_no_decoy(reloaded, site):
+    assert [trouble for seed in (1, 2, 3) for trouble in troubles(reloaded, site, seed)] == []
 
 
 @pytest.mark.parametrize("known", [True, False], ids=["known selectors", "behaviour"])
-def test_two_equal_composers_are_no_guess(fresh, site, known):
-    fresh.configure(site, routes=["page"], known_selectors=known)
+def test_two_equal_composers_are_no_guess(reloaded, site, known):
+    reloaded.configure(site, routes=["page"], known_selectors=known)
     site.options(twinComposer=True)
 
-    turn = fresh.ask(site, "A")
+    turn = reloaded.ask(site, "A")
 
     assert turn.outcome == refused("site_changed")
     assert "Step 'composer' failed: the page has 2 equally likely ones" in turn["message"]
@@ -52,31 +52,31 @@ def test_two_equal_composers_are_no_guess(fresh, site, known):
     assert (site.asked(), site.get("decoys")) == ([], [])
 
 
-def test_where_enter_makes_a_line_the_control_that_changed_sends(fresh, site):
-    fresh.configure(site, routes=["page"], known_selectors=False)
+def test_where_enter_makes_a_line_the_control_that_changed_sends(reloaded, site):
+    reloaded.configure(site, routes=["page"], known_selectors=False)
     site.options(enterSends=False)
 
-    assert fresh.ask(site, "A", attachments=[FILE]).outcome == WHOLE
-    assert fresh.ask(site, "two\nlines").outcome == WHOLE
+    assert reloaded.ask(site, "A", attachments=[FILE]).outcome == WHOLE
+    assert reloaded.ask(site, "two\nlines").outcome == WHOLE
     assert (site.asked(), site.get("decoys")) == ([["A", "two\nlines"]], [])
 
 
-def test_a_slow_page_with_a_late_mode_control_and_a_dialog_sends_in_the_asked_mode(fresh, site):
-    fresh.configure(site, routes=["page"], step_seconds=2)
+def test_a_slow_page_with_a_late_mode_control_and_a_dialog_sends_in_the_asked_mode(reloaded, site):
+    reloaded.configure(site, routes=["page"], step_seconds=2)
     site.options(composerDelayMs=3000, modeDelayMs=500, dialog="closable", locale="ru")
     asked, stored = OTHER_MODE[site.name]
 
-    assert fresh.ask(site, "A", mode=asked).outcome == WHOLE
+    assert reloaded.ask(site, "A", mode=asked).outcome == WHOLE
     assert (modes_used(site), site.get("decoys")) == ([stored], [])
 
 
 @only("doubao")
 @pytest.mark.parametrize("known", [True, False], ids=["known selectors", "behaviour"])
-def test_a_dialog_that_stays_is_left_alone(fresh, site, known):
-    fresh.configure(site, routes=["page"], known_selectors=known)
+def test_a_dialog_that_stays_is_left_alone(reloaded, site, known):
+    reloaded.configure(site, routes=["page"], known_selectors=known)
     site.options(dialog="stubborn")
 
-    assert [fresh.ask(site, mode, mode=mode).outcome for mode in ("expert", "fast")] == [WHOLE, WHOLE]
+    assert [reloaded.ask(site, mode, mode=mode).outcome for mode in ("expert", "fast")] == [WHOLE, WHOLE]
     assert (modes_used(site), site.get("decoys")) == (["expert", "fast"], [])
 
 
@@ -91,31 +91,31 @@ def test_a_mode_that_the_menu_lacks_is_named(world, site):
 
 
 @only("doubao")
-def test_the_gate_corrects_a_mode_that_the_page_shows_in_an_unknown_language(fresh, site):
-    fresh.configure(site, routes=["page"])
+def test_the_gate_corrects_a_mode_that_the_page_shows_in_an_unknown_language(reloaded, site):
+    reloaded.configure(site, routes=["page"])
     site.options(locale="ru", thinkingMode=True)
-    fresh.configure(site, name="direct", routes=["samantha"])
-    assert fresh.ask("direct", "A", mode="thinking").outcome == WHOLE
+    reloaded.configure(site, name="direct", routes=["samantha"])
+    assert reloaded.ask("direct", "A", mode="thinking").outcome == WHOLE
 
-    assert fresh.ask(site, "B", mode="fast").outcome == WHOLE
+    assert reloaded.ask(site, "B", mode="fast").outcome == WHOLE
     assert modes_used(site) == ["thinking", "fast"]
 
 
 @only("gemini")
-def test_a_chat_titled_stop_blocks_nothing(fresh, site):
+def test_a_chat_titled_stop_blocks_nothing(reloaded, site):
     site.start_by_hand("Stop smoking")
 
-    assert [fresh.ask(site, text).outcome for text in "AB"] == [WHOLE, WHOLE]
+    assert [reloaded.ask(site, text).outcome for text in "AB"] == [WHOLE, WHOLE]
 
 
 @only("doubao")
 @pytest.mark.parametrize(("opens", "known"), [("last", True), ("last", False), ("work", True)])
-def test_a_first_message_gets_a_fresh_chat_whatever_the_page_opens(fresh, site, opens, known):
+def test_a_first_message_gets_a_fresh_chat_whatever_the_page_opens(reloaded, site, opens, known):
     site.start_by_hand("mine")
     site.options(opens=opens, latencyMs=50)
-    fresh.configure(site, routes=["page"], known_selectors=known)
+    reloaded.configure(site, routes=["page"], known_selectors=known)
 
-    assert fresh.ask(site, "A").outcome == WHOLE
+    assert reloaded.ask(site, "A").outcome == WHOLE
     assert (site.asked(), modes_used(site)) == ([["mine"], ["A"]], ["fast"])
 
 
@@ -137,11 +137,11 @@ def test_a_type_that_the_page_does_not_take_is_named_without_a_request(world, si
 
 @only("gemini")
 @pytest.mark.parametrize("known", [True, False], ids=["known selectors", "behaviour"])
-def test_consent_to_uploads_is_the_owner_s_to_give(fresh, site, known):
-    fresh.configure(site, known_selectors=known, step_seconds=2)
+def test_consent_to_uploads_is_the_owner_s_to_give(reloaded, site, known):
+    reloaded.configure(site, known_selectors=known, step_seconds=2)
     site.options(uploadConsent=True)
 
-    turn = fresh.ask(site, "look", attachments=[FILE])
+    turn = reloaded.ask(site, "look", attachments=[FILE])
 
     assert turn.outcome == refused("verification_required")
     assert "consent" in turn["message"]
@@ -149,8 +149,8 @@ def test_consent_to_uploads_is_the_owner_s_to_give(fresh, site, known):
 
 
 @only("deepseek")
-def test_a_late_proof_of_work_is_waited_for(fresh, site):
-    fresh.configure(site, step_seconds=1)
+def test_a_late_proof_of_work_is_waited_for(reloaded, site):
+    reloaded.configure(site, step_seconds=1)
     site.options(powDelayMs=4000)
 
-    assert fresh.ask(site, "A").outcome == WHOLE
+    assert reloaded.ask(site, "A").outcome == WHOLE

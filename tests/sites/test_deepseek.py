@@ -35,12 +35,12 @@ def test_a_cut_answer_is_whole_however_the_page_resumes(world, deepseek, resume)
     assert deepseek.asked() == [["A"]]
 
 
-def test_a_spare_chat_that_is_really_the_owners_is_never_written_to(fresh, deepseek):
+def test_a_spare_chat_that_is_really_the_owners_is_never_written_to(reloaded, deepseek):
     deepseek.start_by_hand("mine")
     deepseek.options(staleSpare=True)
 
-    assert fresh.ask(deepseek, "A").outcome == refused("site_changed")
-    fresh.delete()
+    assert reloaded.ask(deepseek, "A").outcome == refused("site_changed")
+    reloaded.delete()
     assert deepseek.asked() == [["mine"]]
 
 
@@ -64,14 +64,14 @@ def test_a_full_conversation_says_how_to_go_on(world, deepseek):
     assert "tabwire rebind" in turn["message"]
 
 
-def test_the_other_readings_of_the_protocol_work_too(fresh, deepseek):
+def test_the_other_readings_of_the_protocol_work_too(reloaded, deepseek):
     deepseek.options(parallel=True, radios=True, secondDelete="ok", emptyHistory="ok")
     deepseek.next(fault="cut_unstored")
 
-    assert fresh.ask(deepseek, "lost")["status"] == "rejected_before_send"
-    assert [fresh.ask(deepseek, text).outcome for text in "AB"] == [WHOLE, WHOLE]
+    assert reloaded.ask(deepseek, "lost")["status"] == "rejected_before_send"
+    assert [reloaded.ask(deepseek, text).outcome for text in "AB"] == [WHOLE, WHOLE]
     assert deepseek.asked() == [["A", "B"]]
-    assert [row["status"] for row in fresh.delete()["sessions"]] == ["remote_deleted"]
+    assert [row["status"] for row in reloaded.delete()["sessions"]] == ["remote_deleted"]
 
 
 @pytest.mark.parametrize("continues", ["without_proof", "with_old_proof"])

@@ -78,8 +78,8 @@ def test_a_conversation_goes_on_across_both_routes(world, doubao):
 
 
 @pytest.mark.parametrize("route", ["samantha", "page"])
-def test_the_other_readings_of_the_protocol_work_too(fresh, doubao, route):
-    fresh.configure(doubao, routes=[route])
+def test_the_other_readings_of_the_protocol_work_too(reloaded, doubao, route):
+    reloaded.configure(doubao, routes=[route])
     doubao.options(deletedInfo="error", deletedSend=710020202, secondDelete=False, repeat="empty", crlf=True)
     doubao.options(chunkDelta=False, historyLocalIds=False, signedOutError="gateway", earlierCookie="expires")
     doubao.options(guestUid=False, imNeedsDevice=True, thinkingMode=True, wrapperDelayMs=300, suggestDelayMs=100)
@@ -88,14 +88,14 @@ def test_the_other_readings_of_the_protocol_work_too(fresh, doubao, route):
         doubao.options(thinkingEnds=ends)
         thinking = "" if fault else "Let me think."
         doubao.next(tokens=TOKENS, thinking=thinking, fault=fault)
-        turn = fresh.ask(doubao, ends, mode="thinking")
+        turn = reloaded.ask(doubao, ends, mode="thinking")
         assert (turn.outcome, turn["text"], turn["thinking"]) == (WHOLE, "".join(TOKENS), thinking)
     assert len(doubao.asked()[0]) == 3
 
     owner = doubao.sign_in("4242424242")
-    assert fresh.ask(doubao, "x").outcome == refused("page_identity_mismatch")
+    assert reloaded.ask(doubao, "x").outcome == refused("page_identity_mismatch")
     doubao.sign_in(owner)
-    assert [row["status"] for row in fresh.delete()["sessions"]] == ["remote_deleted"]
+    assert [row["status"] for row in reloaded.delete()["sessions"]] == ["remote_deleted"]
     assert doubao.asked() == []
 
 

@@ -24,28 +24,28 @@ def gemini(standins):
 
 
 @pytest.mark.parametrize("reading", READINGS)
-def test_each_transport_holds_a_conversation_while_snapshots_change(fresh, gemini, reading):
+def test_each_transport_holds_a_conversation_while_snapshots_change(reloaded, gemini, reading):
     gemini.options(rewrites=True, **READINGS[reading])
 
     for text, fault in (("A", None), ("B", None), ("C", "cut_mid_answer"), ("D", None)):
         gemini.next(tokens=TOKENS, thinking="Hm.", tokenDelayMs=20, fault=fault)
-        turn = fresh.ask(gemini, text)
+        turn = reloaded.ask(gemini, text)
         assert (turn.outcome, turn["text"], turn.shown, turn["thinking"]) == (WHOLE, ANSWER, ANSWER, "Hm.")
         assert turn.all("text.replaced") == []
     assert gemini.asked() == [list("ABCD")]
 
     gemini.delete_by_hand(turn["remoteConversationId"])
-    assert fresh.ask(gemini, "E").outcome == refused("conversation_missing")
+    assert reloaded.ask(gemini, "E").outcome == refused("conversation_missing")
     gemini.sign_in(None)
-    assert fresh.ask(gemini, "F", "new").outcome == refused("login_required")
+    assert reloaded.ask(gemini, "F", "new").outcome == refused("login_required")
     assert gemini.asked() == []
 
 
 @pytest.mark.parametrize("cookies_suffice", [False, True])
-def test_a_page_that_sends_no_authorization_is_still_answered_as_its_account(fresh, gemini, cookies_suffice):
+def test_a_page_that_sends_no_authorization_is_still_answered_as_its_account(reloaded, gemini, cookies_suffice):
     gemini.options(dropAuthorization=True, cookiesSuffice=cookies_suffice)
 
-    assert [fresh.ask(gemini, text).outcome for text in "AB"] == [WHOLE, WHOLE]
+    assert [reloaded.ask(gemini, text).outcome for text in "AB"] == [WHOLE, WHOLE]
     assert [chat["account"] for chat in gemini.conversations()] == [gemini.get("account")["id"]]
 
 
@@ -68,11 +68,11 @@ def test_the_largest_preview_stands_in_for_an_original_that_is_refused(world, ge
     assert int.from_bytes(Path(media["path"]).read_bytes()[16:20]) == SMALLER_SIDES["large"]
 
 
-def test_a_human_check_on_the_older_transport_pauses_the_account(fresh, gemini):
+def test_a_human_check_on_the_older_transport_pauses_the_account(reloaded, gemini):
     gemini.options(transport="legacy")
     gemini.next(fault="challenge")
 
-    assert fresh.ask(gemini, "A").outcome == refused("verification_required")
+    assert reloaded.ask(gemini, "A").outcome == refused("verification_required")
 
 
 def test_the_binding_follows_the_account_and_not_its_position(world, gemini):

@@ -9,15 +9,15 @@ from harness.world import WHOLE
 
 
 @pytest.mark.parametrize("site", ["doubao", "deepseek", "gemini"], indirect=True)
-def test_each_recording_gives_its_stated_answer(fresh, site):
+def test_each_recording_gives_its_stated_answer(reloaded, site):
     if site.name == "gemini":
         site.options(transport="legacy")
 
     for name in (name for recorded_on, name, _ in ANSWERS if recorded_on == site.name):
-        fresh.configure(site, routes=["samantha" if name.startswith("samantha") else "page"])
+        reloaded.configure(site, routes=["samantha" if name.startswith("samantha") else "page"])
         site.next(replay=b64encode(path_of(site.name, name).read_bytes()).decode())
 
-        turn = fresh.ask(site, "go", name)
+        turn = reloaded.ask(site, "go", name)
 
         # Two recordings continue an existing conversation, which a new session must not be bound to.
         assert turn.outcome == (("confirmed_sent", "complete", "binding_conflict") if "continue" in name else WHOLE)
