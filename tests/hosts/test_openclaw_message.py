@@ -46,6 +46,11 @@ def test_a_document_goes_once_under_its_own_name_in_place_of_the_extract(tmp_pat
     assert (text, file.name, b64decode(file.data)) == ("read it", "notes.pdf", b"%PDF")
 
 
+def test_an_image_that_is_passed_several_times_goes_once(tmp_path):
+    text, files = opened("look\n/a.png\n/b.png\n/a.png", tmp_path, ["/a.png", "/b.png", "/a.png"])
+    assert (text, [Path(file.path).name for file in files]) == ("look", ["a.png", "b.png"])
+
+
 def test_a_channel_gives_the_name_beside_the_file(tmp_path, inbox):
     (path := inbox / f"{KEY}.docx").write_bytes(b"PK")
     prompt = f'[media attached: {path} (document) "plan.docx"]\nread it\n\n<file name="plan.docx">\n{path}\n</file>'
