@@ -40,8 +40,8 @@ def test_the_examples_marked_as_tested_run_in_order(fresh, manual, tmp_path):
 
 
 @cache
-def help_of(command):
-    return subprocess.check_output([TABWIRE, command, "--help"], text=True)
+def help_of(*command):
+    return subprocess.check_output([TABWIRE, *command, "--help"], text=True)
 
 
 def test_every_command_and_option_that_is_shown_exists():
@@ -55,7 +55,8 @@ def test_every_command_and_option_that_is_shown_exists():
             if command.islower() and not command.startswith("-"):
                 assert command in COMMANDS, page
                 options = re.findall(r"(?<!\S)\[?(--[a-z-]+)", " ".join(words))
-                assert [option for option in options if option not in help_of(command)] == [], page
+                action = words[:1] if command == "openclaw" else []
+                assert [option for option in options if option not in help_of(command, *action)] == [], page
 
 
 def test_every_example_profile_is_valid(tmp_path):
