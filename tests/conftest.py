@@ -100,12 +100,14 @@ def _is_clean(world, usual_accounts):
     accounts = world.call("status")["accounts"]
     unsettled = world.rows("SELECT id FROM ai_runtime_runs WHERE evidence_json IS NOT NULL")
     states = [json.loads(row["state_json"]) for row in world.rows("SELECT state_json FROM accounts")]
-    marks = ("login_account_id", "signed_out", "routes_set_aside_until", "broken_step")
+    marks = ("signed_out", "routes_set_aside_until", "broken_step")
     return not (
         unsettled
         or any(account[trouble] for account in accounts for trouble in troubles)
         or any(state[mark] for state in states for mark in marks)
-        or any(state["seen_account_id"] not in (None, *usual_accounts) for state in states)
+        or any(
+            state[f"{kind}_account_id"] not in (None, *usual_accounts) for state in states for kind in ("login", "seen")
+        )
     )
 
 
