@@ -63,12 +63,13 @@ class SiteTabs:
 
     async def lease(self, profile: Profile, conversation_id: str | None) -> SiteTab:
         site_tab = await self.load(profile, conversation_id)
-        if site_tab is not self.pool.in_use and (
-            site_tab.must_reload or _page_settings(site_tab.driver.profile) != _page_settings(profile)
-        ):
-            self.pool.drop(site_tab)
-            return await self.load(profile, conversation_id)
-        return site_tab
+        outdated = _page_settings(site_tab.driver.profile) != _page_settings(profile)
+        if site_tab is self.pool.in_use or not (outdated or site_tab.must_reload):
+            return site_tab
+        self.pool.drop(site_tab)
+        if outdated:
+            self.pool.drop_idle()
+        return await self.load(profile, conversation_id)
 
     async def open(self, profile: Profile, conversation_id: str | None) -> SiteTab:
         """A tab outside the pool, which the caller closes."""

@@ -45,8 +45,9 @@ async def preflight(
             tabs.pool.in_use = None
             turn.record.gather(None)
             tabs.pool.drop(site_tab)
-            tabs.moving &= not isinstance(error, CannotMove)
-            if retried or not (warm and _may_be_the_tab(error)):
+            stuck = isinstance(error, CannotMove)
+            tabs.moving &= not stuck
+            if retried or not (stuck or (warm and _may_be_the_tab(error))):
                 raise gate.stopped or error from None
             if not kind.uses_composer:
                 tabs.pool.drop_idle()
