@@ -12,6 +12,7 @@ PATIENCE = {"timeout": 30_000}
 
 
 @pytest.mark.parametrize("site", [site.name for site in SITES.values()])
+@pytest.mark.long
 def test_markers_a_and_b_share_a_conversation_until_it_is_deleted(site, standin_home, page, pytestconfig):
     home, environment = standin_home
     target = Target(home, site, environment, headed=pytestconfig.getoption("--headed"))

@@ -11,8 +11,9 @@ import signal
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from itertools import count
+from itertools import count, groupby
 from pathlib import Path
+from zlib import crc32
 
 import hypothesis
 import pytest
@@ -40,15 +41,29 @@ with suppress(Refusal):
 
 def pytest_addoption(parser):
     parser.addoption("--fast", action="store_true", help="only the tests that need no browser")
+    parser.addoption("--long", action="store_true", help="every case of the tests that are marked long")
+
+
+def _needs_a_browser(item):
+    return item.get_closest_marker("browser") or {"worlds", "playwright"} & set(item.fixturenames)
+
+
+def _left_for_a_long_run(items):
+    """The cases that stay are spread over a test's parameters, and each test starts at another site."""
+    long = [item for item in items if item.get_closest_marker("long")]
+    for function, group in groupby(long, lambda item: item.function):
+        cases, start = list(group), crc32(function.__name__.encode())
+        thirds = [cases[position : position + 3] for position in range(0, len(cases), 3)]
+        for number, third in enumerate(thirds):
+            kept = third[(start + number) % len(third)] if len(third) > 1 else None
+            yield from (case for case in third if case is not kept)
 
 
 def pytest_collection_modifyitems(config, items):
-    def needs_a_browser(item):
-        return item.get_closest_marker("browser") or {"worlds", "playwright"} & set(item.fixturenames)
-
-    if config.getoption("--fast"):
-        config.hook.pytest_deselected(items=list(filter(needs_a_browser, items)))
-        items[:] = [item for item in items if not needs_a_browser(item)]
+    left_out = set(filter(_needs_a_browser, items)) if config.getoption("--fast") else set()
+    left_out.update(() if config.getoption("--long") else _left_for_a_long_run(items))
+    config.hook.pytest_deselected(items=list(left_out))
+    items[:] = [item for item in items if item not in left_out]
     # Those that share a daemon come together, and last, since they are short.
     items.sort(key=lambda item: "world" in item.fixturenames and "fresh" not in item.fixturenames)
 

@@ -103,6 +103,7 @@ def test_an_error_after_a_complete_answer_leaves_the_answer(world, site):
     assert site.asked() == [["A", "B"]]
 
 
+@pytest.mark.long
 def test_heartbeats_keep_a_turn_alive_and_silence_ends_it(world, site):
     world.configure(site, silence_seconds=1.5)
     site.next(answer=ANSWER, thinkingMs=4000, heartbeatMs=200)
@@ -158,6 +159,7 @@ def test_a_reader_that_does_not_read_delays_nobody(world, site, reader):
 
 
 @pytest.mark.parametrize("fault", ["endless", "endless_line"])
+@pytest.mark.long
 def test_a_stream_without_end_is_cut_at_a_stated_limit(fresh, site, fault):
     site.next(tokens=TOKENS, fault=fault)
 

@@ -28,6 +28,7 @@ def test_a_delete_removes_the_conversation_and_its_text_and_nothing_else(world, 
 
 
 @pytest.mark.parametrize("trouble", ["fails", "lies", "down", "signed out", "another account"])
+@pytest.mark.long
 def test_a_failed_delete_stands_locally_and_is_retried(world, site, trouble):
     world.ask(site, "A")
     owner = site.get("account")["id"]
@@ -53,6 +54,7 @@ def test_a_failed_delete_stands_locally_and_is_retried(world, site, trouble):
     assert site.asked() == []
 
 
+@pytest.mark.long
 def test_a_failed_delete_is_retried_after_the_next_login(world, site):
     world.ask(site, "A")
     owner = site.sign_in(None)
@@ -85,6 +87,7 @@ def test_needless_deletes_never_reach_the_site(world, site):
 
 @pytest.mark.parametrize("earlier", [[], ["A"]], ids=["first turn", "later turn"])
 @pytest.mark.parametrize("script", [{"tokenDelayMs": 30}, {"fault": "stall_before_ack"}], ids=["streaming", "no ack"])
+@pytest.mark.long
 def test_a_delete_during_a_turn_leaves_nothing(world, site, earlier, script):
     for text in earlier:
         world.ask(site, text)

@@ -9,6 +9,7 @@ ANSWER = "".join(TOKENS)
 FIRST_OR_LATER = pytest.mark.parametrize("earlier", [[], ["A"]], ids=["first turn", "later turn"])
 
 
+@pytest.mark.long
 def test_a_repeated_request_is_sent_once_during_after_and_after_a_restart(world, site):
     site.next(tokens=TOKENS, tokenDelayMs=30)
     first = world.send(site, "hello", sendRequestId="k").until("text.delta")
@@ -49,6 +50,7 @@ def test_a_repeat_after_the_delete_is_not_sent(world, site):
 
 
 @pytest.mark.parametrize("how", ["page", "service_worker", "service_worker_message", "shared_worker"])
+@pytest.mark.long
 def test_the_page_cannot_resend_by_itself(fresh, site, how):
     fresh.configure(site, routes=["page"])
     site.options(resend=how)
@@ -76,6 +78,7 @@ def test_a_cut_stream_is_finished_without_a_resend(world, site, fault, earlier):
 
 
 @FIRST_OR_LATER
+@pytest.mark.long
 def test_a_send_that_the_site_never_stored_may_run_again(world, site, earlier):
     for text in earlier:
         world.ask(site, text)
@@ -95,6 +98,7 @@ def test_a_turn_that_reaches_the_history_late_is_not_called_unsent(world, site):
     assert site.asked() == [["A", "B"]]
 
 
+@pytest.mark.long
 def test_an_outcome_stays_unknown_only_until_the_history_can_be_read(world, site):
     if site.name == "gemini":
         site.options(afterCut="lost")

@@ -5,6 +5,7 @@ import pytest
 from harness.world import WHOLE, refused
 
 
+@pytest.mark.long
 def test_a_rate_limit_rests_the_account_also_across_a_restart(world, site):
     world.ask(site, "A")
     site.next(fault="rate_limited")
@@ -22,6 +23,7 @@ def test_a_rate_limit_rests_the_account_also_across_a_restart(world, site):
     assert site.asked() == [["A"]]
 
 
+@pytest.mark.long
 def test_sending_resumes_after_the_rest(world, site):
     world.configure(site, rest_seconds=0)
     site.next(fault="rate_limited")
@@ -44,6 +46,7 @@ def test_sending_resumes_after_the_rest(world, site):
     ],
     indirect=["site"],
 )
+@pytest.mark.long
 def test_a_check_or_a_ban_pauses_the_account_until_login(world, site, fault, reason):
     site.next(fault=fault)
     turns = [world.send(site, "A"), world.send(site, "queued", "other")]
@@ -86,6 +89,7 @@ def test_a_tab_that_loaded_while_the_page_was_broken_fails_no_turn(fresh):
 
 
 @pytest.mark.parametrize("earlier", [[], ["A"]], ids=["first turn", "later turn"])
+@pytest.mark.long
 def test_a_changed_stream_is_named_and_the_answer_comes_from_the_history(world, site, earlier):
     for text in earlier:
         world.ask(site, text)
@@ -99,6 +103,7 @@ def test_a_changed_stream_is_named_and_the_answer_comes_from_the_history(world, 
     assert site.asked() == [[*earlier, "B"]]
 
 
+@pytest.mark.long
 def test_nothing_is_sent_while_the_site_is_down(world, site):
     world.ask(site, "A")
     site.options(down=True)

@@ -32,6 +32,7 @@ def logins(world):
         return stored | set(jar.execute("SELECT host_key, name FROM cookies"))
 
 
+@pytest.mark.long
 def test_chrome_keeps_nothing_of_a_deleted_chat_but_keeps_the_login(fresh, site):
     site.start_by_hand("the owner's private matter")
     site.next(answer="an answer to forget", title="a title to forget")

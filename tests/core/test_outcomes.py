@@ -53,6 +53,7 @@ def test_a_turn_that_is_recovered_after_a_kill_has_its_image(fresh):
 
 
 @pytest.mark.parametrize("spoil", [make_read_only, make_newer])
+@pytest.mark.long
 def test_a_repeat_is_never_called_unsent_because_the_store_is_unusable(fresh, spoil):
     fresh.ask("doubao", "A", sendRequestId="k")
     fresh.stop()

@@ -160,6 +160,7 @@ def test_a_file_is_sent_as_it_was_when_the_request_came(world, doubao, tmp_path)
     assert list((world.home / "spool").iterdir()) == []
 
 
+@pytest.mark.long
 def test_the_interval_is_kept_although_the_checks_run_within_it(world, site):
     world.configure(site, send_interval_seconds=1.5)
 

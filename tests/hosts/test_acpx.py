@@ -51,6 +51,7 @@ def test_a_named_session_is_one_conversation_across_restarts(acpx, world):
     assert site.asked() == []
 
 
+@pytest.mark.long
 def test_a_turn_is_cancelled_and_closing_deletes_nothing(acpx, world):
     site = world["deepseek"]
     site.next(fault="stall")

@@ -230,6 +230,7 @@ def test_a_reminder_reaches_the_chat_also_when_it_waits_for_a_heartbeat(host, st
 
 
 @pytest.mark.parametrize("provider", ["tabwire", "tabwire-agent"])
+@pytest.mark.long
 def test_an_isolated_job_leaves_no_chat_behind(host, standins, provider):
     host.world.configure("doubao", name="brief", temporary_seconds=1)
     job = {"kind": "agentTurn", "message": "news", "model": f"{provider}/brief"}
@@ -238,6 +239,7 @@ def test_an_isolated_job_leaves_no_chat_behind(host, standins, provider):
 
 
 @pytest.mark.parametrize("provider", ["tabwire", "tabwire-agent"])
+@pytest.mark.long
 def test_a_mode_is_chosen_by_name_or_by_think(host, standins, provider):
     session = host.session("deepseek", provider)
     for message in ("A", "/think high", "B", "/think off", f"/model {provider}/deepseek:search", "C"):
@@ -357,6 +359,7 @@ def test_a_missing_conversation_is_put_right_from_the_chat(host, standins):
     assert site.asked() == [["B"]]
 
 
+@pytest.mark.long
 def test_the_command_line_and_the_chat_share_a_session(host, standins):
     site, session = standins["gemini"], f"agent:main:{uuid4()}"
     command = ("agent", "--session-key", session, "--model", "tabwire/gemini", "-m")
@@ -379,6 +382,7 @@ def test_a_forwarded_system_prompt_goes_once_and_without_the_ids(host, standins)
     assert ("OpenClaw" in first, "runId" in first, first[-3:], second) == (True, False, "\n\nA", "B")
 
 
+@pytest.mark.long
 def test_recovery_after_a_crash_shows_the_stored_answer(host, standins):
     site, session = standins["deepseek"], host.session("deepseek")
     site.next(tokens=["so ", "far"], fault="stall")
@@ -388,3 +392,18 @@ def test_recovery_after_a_crash_shows_the_stored_answer(host, standins):
     eventually(lambda: "OpenClaw was restarted" in text_of(host.chat.last(session)), 100)
     assert text_of(host.chat.last(session)).endswith("as far as it got:\n\nso")
     assert site.asked() == [["A"]]
+
+
+def test_doctor_knows_both_kinds_of_model_and_uninstall_removes_them(host):
+    """It ends the gateway, and so comes last."""
+    host.stop()
+    environment = host.openclaw.env | {"TABWIRE_HOME": str(host.world.home)}
+
+    def tabwire(*arguments):
+        return subprocess.run([TABWIRE, *arguments], env=environment, capture_output=True, text=True)
+
+    [check] = [one for one in json.loads(tabwire("doctor", "doubao", "--json").stdout) if one["name"] == "OpenClaw"]
+    assert (check["verdict"], "tabwire/ and tabwire-agent/ models" in check["detail"]) == ("ok", True)
+    assert tabwire("openclaw", "uninstall").returncode == 0
+    settings = json.loads(host.openclaw.config.read_text())
+    assert (settings["plugins"].get("entries", {}).get("tabwire"), settings["models"].get("providers")) == (None, None)

@@ -93,6 +93,7 @@ def test_the_limit_in_mid_task_is_no_leave_for_a_fallback_and_the_task_can_go_on
 
 
 @pytest.mark.parametrize(("fault", "step"), [("challenge", "human check"), (None, "signed out")])
+@pytest.mark.long
 def test_what_only_the_owner_can_mend_is_said_in_the_chat(fresh, site, fault, step):
     agent = Agent(fresh, "deepseek")
     site.next(fault=fault) if fault else site.sign_in(None)

@@ -7,6 +7,7 @@ from web.serving import CuttingProxy, Server, written_call
 
 
 @pytest.mark.parametrize("api", ["openai-completions", "openai-responses"])
+@pytest.mark.long
 def test_a_turn_uses_one_of_its_tools_and_survives_a_cut_stream(world, tmp_path, api):
     site = world["deepseek"]
     with Server(world) as server, CuttingProxy(server, b"a moment") as proxy:

@@ -24,6 +24,7 @@ def run(*action):
 
 @pytest.mark.browser
 @pytest.mark.timeout(400)
+@pytest.mark.long
 def test_install_can_be_repeated_checked_and_undone(tmp_path, monkeypatch):
     openclaw = OpenClaw(tmp_path, {"TABWIRE_HOME": str(tmp_path / "state")}, OWN_SETTINGS)
     for name in set(os.environ) - set(openclaw.env):

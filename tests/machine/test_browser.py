@@ -6,7 +6,8 @@ from contextlib import closing
 
 import httpx
 
-from harness.owner import owners_chrome
+from harness.owner import owners_chromeimport pytest
+
 from harness.standins import eventually
 from harness.world import TABWIRE, WHOLE, refused
 
@@ -60,6 +61,7 @@ def test_login_drains_the_turns_then_has_the_browser_to_itself(fresh):
     assert fresh.ask(site, "C", "new").outcome == refused("page_identity_mismatch")
 
 
+@pytest.mark.long
 def test_the_marker_flow_runs_in_the_owners_browser_and_leaves_it_as_it_was(fresh, cdp_url, site):
     before = tabs_at(cdp_url)
     fresh.configure(site, cdp_url=cdp_url)

@@ -14,6 +14,7 @@ TAP = "Network.streamResourceContent"
 
 
 @pytest.mark.parametrize("victim", ["daemon", "chrome"])
+@pytest.mark.long
 def test_a_first_turn_survives_a_kill_mid_answer(world, site, victim):
     site.next(tokens=TOKENS, tokenDelayMs=20, holdAfter=1)
     turn = world.send(site, "A", sendRequestId="k").until("text.delta")
@@ -46,6 +47,7 @@ def assert_honest_when_tripped(world, site, call, victim):
 
 @pytest.mark.parametrize("victim", ["chrome", "driver", "renderer"])
 @pytest.mark.parametrize(("site", "call"), [("gemini", "Fetch.continueRequest"), ("deepseek", TAP)], indirect=["site"])
+@pytest.mark.long
 def test_a_kill_while_the_gate_holds_a_request_has_an_honest_outcome(fresh, site, call, victim):
     assert_honest_when_tripped(fresh, site, call, victim)
 
@@ -56,6 +58,7 @@ def test_a_request_that_a_lost_connection_releases_is_not_called_unsent(fresh, c
     assert_honest_when_tripped(fresh, fresh["doubao"], TAP, "driver")
 
 
+@pytest.mark.long
 def test_a_conversation_that_was_never_acknowledged_is_found_after_a_kill(world, site):
     world.configure(site, silence_seconds=1)
     world.ask(site, "warm", "other")
@@ -71,18 +74,18 @@ def test_a_conversation_that_was_never_acknowledged_is_found_after_a_kill(world,
     assert site.asked() == [["warm"]]
 
 
-def test_a_pending_delete_is_finished_by_the_next_daemon_unasked(world):
-    site = world["doubao"]
-    world.ask(site, "A")
-    world.configure(site, delete_interval_seconds=600)
-    world.ask(site, "B", "other")
-    world.delete("other")
-    world.start("deleteSession", sessionId="s").until("run.waiting")
+def test_a_pending_delete_is_finished_by_the_next_daemon_unasked(fresh):
+    site = fresh["doubao"]
+    fresh.ask(site, "A")
+    fresh.configure(site, delete_interval_seconds=600)
+    fresh.ask(site, "B", "other")
+    fresh.delete("other")
+    fresh.start("deleteSession", sessionId="s").until("run.waiting")
 
-    world.kill(world.daemon())
-    world.hang_up()
+    fresh.kill(fresh.daemon())
+    fresh.hang_up()
 
-    eventually(lambda: ("s", "remote_deleted") in world.statuses())
+    eventually(lambda: ("s", "remote_deleted") in fresh.statuses())
     assert site.asked() == []
 
 

@@ -58,6 +58,7 @@ def test_one_page_moves_between_conversations(fresh, site):
 
 @pytest.mark.parametrize("site", ["gemini"], indirect=True)
 @pytest.mark.parametrize("page", [{}, {"router": False}, {"selectors": "changed"}], ids=["moves", "stays", "unseen"])
+@pytest.mark.long
 def test_sessions_keep_their_own_conversations_however_the_page_moves(fresh, site, page):
     fresh.configure(site, step_seconds=2)
     site.options(**page)

@@ -4,14 +4,17 @@ import os
 import re
 import subprocess
 import sys
+from contextlib import redirect_stdout
 from functools import cache
+from io import StringIO
 from pathlib import Path
 
 import pytest
 
 from harness import ROOT
 from harness.world import TABWIRE
-from tabwire.cli.main import COMMANDS
+from tabwire.cli.main import COMMANDS, command_named
+from tabwire.cli.terminal import Parser
 from tabwire.contract.errors import Reason
 from tabwire.contract.profile import Profile
 from tabwire.core.profiles import Profiles
@@ -40,8 +43,10 @@ def test_the_examples_marked_as_tested_run_in_order(fresh, manual, tmp_path):
 
 
 @cache
-def help_of(*command):
-    return subprocess.check_output([TABWIRE, *command, "--help"], text=True)
+def help_of(command, *action):
+    with redirect_stdout(StringIO()) as shown, pytest.raises(SystemExit):
+        command_named(command)(Parser(), [*action, "--help"])
+    return shown.getvalue()
 
 
 def test_every_command_and_option_that_is_shown_exists():

@@ -32,6 +32,7 @@ def source(form, folder):
 
 
 @pytest.mark.parametrize(("form", "installer"), INSTALLS)
+@pytest.mark.long
 def test_an_ordinary_user_installs_it_and_the_demo_passes(form, installer):
     with TemporaryDirectory(prefix="tabwire-user-", dir="/tmp") as name:
         home = Path(name)

@@ -17,6 +17,7 @@ def modes_used(site):
 
 
 @pytest.mark.parametrize("locale", LOCALES)
+@pytest.mark.long
 def test_with_no_known_selector_a_session_lives_its_whole_life(fresh, site, locale):
     fresh.configure(site, routes=["page"], known_selectors=False)
     site.options(locale=locale)
@@ -40,6 +41,7 @@ def test_a_redesign_sends_once_and_touches_no_decoy(reloaded, site):
 
 
 @pytest.mark.parametrize("known", [True, False], ids=["known selectors", "behaviour"])
+@pytest.mark.long
 def test_two_equal_composers_are_no_guess(reloaded, site, known):
     reloaded.configure(site, routes=["page"], known_selectors=known)
     site.options(twinComposer=True)

@@ -28,6 +28,7 @@ def test_the_bound_id_is_injected_and_the_delete_is_command_4171(world, doubao):
 
 
 @pytest.mark.parametrize("retired", [True, "404"])
+@pytest.mark.long
 def test_a_retired_route_is_tried_once_and_set_aside_across_a_restart(fresh, doubao, retired):
     doubao.post("samantha", retired=retired)
 

@@ -57,6 +57,7 @@ def info(tab, chat, content_type=IM_TYPE):
 
 
 @pytest.mark.parametrize("editor", ["contenteditable", "textarea"])
+@pytest.mark.long
 def test_a_person_continues_a_chat_after_a_reload(tab, control, editor):
     control.post("/doubao/options", json={"editor": editor, "crlf": editor == "textarea"})
     tab.goto(CHAT)

@@ -54,6 +54,7 @@ def test_a_healthy_site_passes_every_check_and_gets_no_message(world, site, tmp_
         assert personal not in bundled(tmp_path)
 
 
+@pytest.mark.long
 def test_stale_selectors_are_warned_of_while_turns_go_on_and_an_override_renews_them(fresh, site, tmp_path):
     fresh.configure(site, routes=["page"], step_seconds=2)
     site.options(selectors="changed")
@@ -101,6 +102,7 @@ def test_sites_that_were_never_used_are_not_set_up(fresh):
     assert "Failed: deepseek identity." in fresh.cli("doctor").stdout
 
 
+@pytest.mark.long
 def test_a_changed_stream_is_named_and_the_bundle_replays_it(world, site, tmp_path):
     site.next(answer="a secret answer", fault="unknown_format")
     assert "Step 'stream'" in world.ask(site, "a secret prompt")["message"]

@@ -42,6 +42,7 @@ def test_the_demo_shows_each_step_on_each_site_and_leaves_nothing(fresh, tmp_pat
     assert [*tmp_path.iterdir(), *scratch.glob("tabwire*")] == []
 
 
+@pytest.mark.long
 def test_a_history_that_lags_fails_no_step(qa, tmp_path):
     for delay in (0, 900):
         qa["doubao"].next(storeAfterMs=delay)
@@ -95,6 +96,7 @@ def test_keep_leaves_the_conversation_and_says_how_to_delete_it(qa):
         (["delete_lies"], "Delete the session", "still has the conversation"),
     ],
 )
+@pytest.mark.long
 def test_a_fault_fails_its_step_and_the_site_is_cleaned_up(qa, tmp_path, fault, failing, says):
     done = qa.smoke("doubao", "--fault", *fault)
 

@@ -32,6 +32,7 @@ class Caller:
 
 
 @pytest.mark.parametrize("seed", range(2))
+@pytest.mark.long
 def test_no_text_crosses_between_callers(server, doubao, seed):
     chance = random.Random(seed)
     hints = [("x-session-id", None), ("x-session-id", "s"), ("x-session-affinity", "t")]
