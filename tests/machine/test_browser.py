@@ -5,9 +5,9 @@ import subprocess
 from contextlib import closing
 
 import httpx
+import pytest
 
-from harness.owner import owners_chromeimport pytest
-
+from harness.owner import owners_chrome
 from harness.standins import eventually
 from harness.world import TABWIRE, WHOLE, refused
 
