@@ -14,6 +14,8 @@ def start(home: str, listener: int) -> None:
         server = await asyncio.to_thread(import_module, "tabwire.daemon.server")
         # What the imports made lives for ever, so collections need not walk it.
         gc.freeze()
+        # A long transcript is thousands of small objects, all of them in use.
+        gc.set_threshold(20_000)
         gc.enable()
         await asyncio.gather(driver, server.run(home, listener))
 

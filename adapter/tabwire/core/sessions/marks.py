@@ -4,10 +4,12 @@ import hashlib
 import json
 from base64 import b64encode
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from hashlib import blake2b
 from pathlib import Path
 
 from tabwire.contract.append_only import WITHDRAWN
+from tabwire.contract.requests import Attachment
 from tabwire.contract.transcripts import Asking, Caller, Message, StoredFile, ToolCall, digest_of
 
 MARK_BYTES = 8
@@ -22,18 +24,21 @@ def scope_of(caller: Caller, hint: str | None) -> str:
     return digest_of(caller.scope.workspace_id or "", hint or "", owner_of(caller), "side call" * caller.side_call)
 
 
-def mark(message: Message) -> bytes:
+def essence_of(messages: Iterable[Message]) -> bytes:
     """Without what clients change in passing. They fill in and reorder a call's arguments, and drop text beside it."""
-    role, text, files, calls, _ = message
-    if calls:
-        text = "".join([f"\0{call.name}" for call in calls])
-    elif role == "assistant":
-        text = _as_answered(text)
-    hashed = blake2b(f"{role}:{len(files)}:{text.strip()}".encode(errors="surrogatepass"), digest_size=MARK_BYTES)
-    for file in files:
-        stored = isinstance(file, StoredFile) and bytes.fromhex(file.digest)
-        hashed.update(stored or hashlib.sha256((file.data or file.path or "").encode()).digest())
-    return hashed.digest()
+    parts = []
+    for role, text, files, calls, _ in messages:
+        if calls:
+            text = "".join([f"\0{call.name}" for call in calls])
+        elif role == "assistant":
+            text = _as_answered(text)
+        text = text.strip()
+        parts.append(f"{role}:{list(map(_digest_of_file, files)) if files else ''}:{len(text)}:{text}")
+    return "".join(parts).encode(errors="surrogatepass")
+
+
+def mark(message: Message) -> bytes:
+    return blake2b(essence_of([message]), digest_size=MARK_BYTES).digest()
 
 
 def tip_of(scope: str, answer: bytes) -> str:
@@ -52,15 +57,15 @@ class Marked:
         caller, messages = asking.caller, asking.messages
         self.hint = hint
         self.scope = scope_of(caller, hint)
-        self.marks = list(map(mark, messages))
+        self._messages = messages
         last_answer = next((n for n in range(len(messages), 0, -1) if messages[n - 1].role == "assistant"), 0)
         self.history = 0 if after else last_answer
-        self.hasher = hashlib.sha256((after or self.scope).encode() + b"".join(self.marks[: self.history]))
+        self.hasher = hashlib.sha256((after or self.scope).encode() + essence_of(messages[: self.history]))
         # For the digest of each beginning with which a conversation could end: how many messages it has.
         self.ends = {after: 0} if after else {}
         for count in range(self.history, len(messages)):
             self.ends[self.hasher.hexdigest()] = count
-            self.hasher.update(self.marks[count])
+            self.hasher.update(essence_of([messages[count]]))
         self.asked = self.hasher.hexdigest()
         exact = [
             part
@@ -77,6 +82,11 @@ class Marked:
         self.request = digest_of(self.asked, asking.profile, *shaping, *exact)
         self.key = caller.idempotency_key and digest_of(self.scope, caller.idempotency_key)
 
+    @cached_property
+    def history_marks(self) -> list[bytes]:
+        """Most requests are placed without them."""
+        return list(map(mark, self._messages[: self.history]))
+
 
 def first_chain(messages: Sequence[Message], start: str) -> list[str]:
     """Item n stands for the first n messages, as in the exchanges that the store's first version holds."""
@@ -87,6 +97,12 @@ def first_chain(messages: Sequence[Message], start: str) -> list[str]:
         calls = [f"{call.name} {_canonical(call.arguments)}" for call in message.calls]
         chain.append(digest_of(chain[-1], message.role, text.strip(), *files, *calls))
     return chain
+
+
+def _digest_of_file(file: Attachment) -> str:
+    if isinstance(file, StoredFile):
+        return file.digest
+    return hashlib.sha256((file.data or file.path or "").encode()).hexdigest()
 
 
 def _as_answered(text: str) -> str:

@@ -16,7 +16,7 @@ from tabwire.contract.transcripts import Asking, Message, Place, Started, digest
 from tabwire.core.profiles import Profiles
 from tabwire.core.send.queue import SendQueue
 from tabwire.core.send.submission import Terms
-from tabwire.core.sessions.marks import Marked, arguments_of, first_chain, mark, owner_of, tip_of
+from tabwire.core.sessions.marks import Marked, arguments_of, essence_of, first_chain, mark, owner_of, tip_of
 from tabwire.core.sessions.placing import Found, Placing
 from tabwire.core.turn.running import RunningTurns
 from tabwire.core.turn.states import may_be_sent
@@ -80,7 +80,7 @@ class TranscriptMatcher:
         record = Answered(tokens=tokens_in(written))
         if answer:
             reply, whole = mark(answer), started.asked.copy()
-            whole.update(reply)
+            whole.update(essence_of([answer]))
             calls = {call.id: call.name for call in answer.calls}
             notes = {"calls": calls, "arguments": arguments_of(answer.calls), "cut": cut} if calls else {}
             size = 0 if calls else len(answer.text)
@@ -135,7 +135,7 @@ class TranscriptMatcher:
             timeless=placing.timeless,
             asked=marked.asked,
             # An exchange of the store's first version has left no trail.
-            added=b"".join(marked.marks[0 if after and after.owner is None else place.known :]),
+            added=b"".join(map(mark, asking.messages[0 if after and after.owner is None else place.known :])),
             known=place.known,
             blind=found.blind,
             tokens=tokens + (after.tokens if after else tokens_in(asking.system)),

@@ -106,7 +106,7 @@ class Placing:
         marked = self.marked
         if not marked.history:
             return None
-        tip = tip_of(marked.scope, marked.marks[marked.history - 1])
+        tip = tip_of(marked.scope, marked.history_marks[-1])
         found = await self.exchanges.by_tip(self.asking.caller.scope, tip, self.timeless)
         # A history that is the beginning of one conversation is an edit of that, and not another's tail.
         ending = [one for one in found if one.last and (not self._went_on or one.session_id in self._went_on)]

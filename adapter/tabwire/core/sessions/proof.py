@@ -39,7 +39,7 @@ def is_evident(exchange: Exchange, asking: Asking, marked: Marked, timeless: str
 def is_unguessable(steps: Sequence[Step], marked: Marked) -> bool:
     """Answers that the client itself brought into the conversation, such as examples, do not count."""
     sizes = {step.reply: step.reply_size for step in steps if step.reply}
-    return sum(sizes.get(one, 0) for one in set(marked.marks[: marked.history])) >= UNGUESSABLE
+    return sum(sizes.get(one, 0) for one in set(marked.history_marks)) >= UNGUESSABLE
 
 
 def has_its_calls(exchange: Exchange, asking: Asking, marked: Marked) -> bool:
@@ -57,7 +57,7 @@ def ends_with(steps: Sequence[Step], marked: Marked) -> bool:
         else mark(Message("user", step.text)) + mark(Message("assistant", step.answer or ""))
         for step in steps
     )
-    return trail.endswith(b"".join(marked.marks[: marked.history]))
+    return trail.endswith(b"".join(marked.history_marks))
 
 
 def has_its_call_ids(exchange: Exchange, asking: Asking, marked: Marked) -> bool:
