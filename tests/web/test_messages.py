@@ -83,4 +83,4 @@ def test_claude_codes_session_its_subagents_and_its_side_calls(server, doubao):
     assert first.startswith("Be brief.\n\nThe folder is /work.")
     assert second == '<tool_result name="Edit">\nError: No such file\n</tool_result>'
     server.http.delete("/v1/sessions/s")
-    assert [asked[-14:] for [asked] in doubao.asked()] == ["Name this chat"]
+    assert doubao.asked() == []

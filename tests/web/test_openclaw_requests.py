@@ -46,8 +46,11 @@ def chat(server, epoch, *messages):
 def test_commands_failures_and_a_compaction_leave_one_chat_which_a_delete_takes(world, doubao):
     with Server(world, user="local") as server:
         a_day(server)
+        summarising = {"role": "system", "content": "You are a context summarization assistant."}
+        server.post("doubao", [summarising, user("<conversation>[User]: six</conversation>")])
 
-    assert doubao.asked() == [["five"], ["six", "seven", "eight"]]
+    *chats, [summary] = doubao.asked()
+    assert (chats, "[User]: six" in summary) == ([["five"], ["six", "seven", "eight"]], True)
     assert world.cli("openclaw", "delete", "day").returncode == 0
     assert doubao.asked() == []
 

@@ -84,13 +84,17 @@ def _delete(session: str) -> int:
     """OpenClaw reports every provider's sessions, and each only once."""
     if not os.path.exists(os.path.join(find_home(), "tabwire.db")):
         return 0
+    from tabwire.hosts.clients.openclaw import SIDE_CALLS
+
     for _ in range(_DELETE_TRIES):
         closing = _ask("sessions")
         if closing["event"] == "result":
             # Over HTTP, each epoch is a session of its own: `SESSION:0`, `SESSION:1` and so on.
             names = {row["sessionId"] for row in closing["data"]["sessions"]}
-            names = {name for name in names if name.startswith(f"{session}:")} | {session}
-            closings = [_ask("deleteSession", sessionId=name) for name in names]
+            epochs = [name for name in names if name.startswith(f"{session}:")]
+            closings = [_ask("deleteSession", sessionId=name) for name in (session, *epochs)]
+            if epochs:
+                closings.append(_ask("deleteSessions", sessionIds=[SIDE_CALLS], unusedForSeconds=0))
             failed = [one for one in closings if one["event"] != "result" and one["data"].get("reason") != _UNKNOWN]
             if not failed:
                 return 0
@@ -98,7 +102,7 @@ def _delete(session: str) -> int:
     return complain(closing["data"].get("message", "The daemon stopped."))
 
 
-def _ask(method: str, **params: str) -> dict[str, Any]:
+def _ask(method: str, **params: object) -> dict[str, Any]:
     """The line that closes the request."""
     daemon = Connection.open("stdio")
     daemon.send({"id": "1", "method": method, "params": params})

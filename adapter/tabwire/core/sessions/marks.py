@@ -17,11 +17,12 @@ MARK_BYTES = 8
 
 def owner_of(caller: Caller) -> str:
     """Empty for a caller that names nobody, as the sessions of the other interfaces do."""
-    return digest_of(caller.end_user or "", caller.agent or "") if caller.end_user or caller.agent else ""
+    names = caller.end_user or "", caller.agent or "", "side call" * caller.side_call
+    return digest_of(*names) if any(names) else ""
 
 
 def scope_of(caller: Caller, hint: str | None) -> str:
-    return digest_of(caller.scope.workspace_id or "", hint or "", owner_of(caller), "side call" * caller.side_call)
+    return digest_of(caller.scope.workspace_id or "", hint or "", owner_of(caller))
 
 
 def essence_of(messages: Iterable[Message]) -> bytes:

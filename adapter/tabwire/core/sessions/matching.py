@@ -129,7 +129,7 @@ class TranscriptMatcher:
             raise _too_long(tokens, room)
         record = Asked(
             idempotency_key=marked.key,
-            hint=None if asking.caller.side_call else marked.hint,
+            hint=marked.hint,
             owner=owner_of(asking.caller),
             request=marked.request,
             timeless=placing.timeless,

@@ -11,6 +11,8 @@ from tabwire.contract.transcripts import Message
 from tabwire.core.service import Core
 from tabwire.hosts.http.completion.question import Question
 
+# Its side calls name no session, though they quote one. Under this hint, a delete finds them.
+SIDE_CALLS = SessionId("openclaw-side-calls")
 _SESSION_AND_EPOCH = re.compile(r"[\w.-]{1,200}:\d{1,9}")
 _SYSTEM = "You are a personal assistant running inside OpenClaw."
 # Of /compact and /btw.
@@ -94,6 +96,8 @@ def summary_request(prompt: str) -> tuple[str, str]:
 
 def session_hint(question: Question) -> str | None:
     """Other clients share one `prompt_cache_key` among many chats."""
+    if is_side_call(question):
+        return SIDE_CALLS
     return question.cache_key if _SESSION_AND_EPOCH.fullmatch(question.cache_key or "") else None
 
 
@@ -112,7 +116,7 @@ async def without_additions(core: Core, question: Question, profile: Profile) ->
     # Its system prompt holds the owner's files.
     private = own_system and not profile.forward_system_prompt
     caller = question.caller
-    if (hint := session_hint(question)) and hint == caller.hint:
+    if (hint := session_hint(question)) and hint == caller.hint and not caller.side_call:
         known = max((count for count, message in enumerate(messages, 1) if message.role == "assistant"), default=0)
         caller = replace(caller, session=await _session_of(core, question, hint, messages[0]), known=known)
     return replace(question, messages=messages, caller=caller, system="" if private else question.system)
