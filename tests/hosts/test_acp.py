@@ -95,8 +95,11 @@ def test_a_title_call_on_the_side_is_answered_here(acp, site):
 
 def test_withdrawn_text_is_called_so(agents, standins):
     site, acp = standins["deepseek"], agents("deepseek")
-    site.next(fault="withdrawn", tokens=["a ", "secret"], tokenDelayMs=30)
-    assert acp.prompt(acp.new(), "hello")["stopReason"] == "refusal"
+    site.next(fault="withdrawn", tokens=["a ", "secret"], holdAfter=1)
+    prompt = acp.begin(acp.new(), "hello")
+    acp.await_text()
+    site.resume()
+    assert acp.answer(prompt)["stopReason"] == "refusal"
     assert acp.said().endswith(WITHDRAWN + site.last_message()["text"])
 
 

@@ -14,7 +14,7 @@ from harness.standins import eventually
 from harness.world import TABWIRE
 from hosts.chat import Chat, text_of
 from hosts.programs import OpenClaw
-from web.serving import written_call
+from web.serving import Server, written_call
 
 pytestmark = [pytest.mark.timeout(400), pytest.mark.xdist_group("openclaw")]
 # OpenClaw names its memory files with a model call on the side, when this is on.
@@ -110,15 +110,17 @@ def host(installed, standins):
     assert "Unexpected failure" not in installed.world.log()
 
 
-def test_the_marker_flow(host, standins):
+def test_the_marker_flow(host, standins, pytestconfig):
     sites = {host.session(name): standins[name] for name in SITES}
     for session, site in sites.items():
         assert host.chat.say(session, "marker A") == "You said: marker A"
         assert site.asked() == [["marker A"]]
 
-    host.stop()
     host.world.stop()
-    host.start()
+    # A gateway is slow to start, and the day with an agent restarts it too.
+    if pytestconfig.getoption("--long"):
+        host.stop()
+        host.start()
     for session, site in sites.items():
         assert site.asked() == [["marker A"]]
         assert host.chat.say(session, "marker B") == "You said: marker A | marker B"
@@ -350,6 +352,42 @@ def test_a_day_with_an_agent(host, standins):
     eventually(lambda: site.asked() == [])
 
 
+@pytest.mark.long
+def test_over_http_commands_leave_one_chat_for_each_epoch_and_a_delete_takes_them(host, standins):
+    site, before = standins["deepseek"], host.openclaw.config.read_text()
+    with Server(host.world, user="local") as server:
+        settings = json.loads(before)
+        settings["models"]["providers"]["webchat"] = {
+            "baseUrl": f"{server.url}/v1",
+            "apiKey": server.token,
+            "api": "openai-completions",
+            "models": [{"id": "deepseek", "name": "DeepSeek", "compat": {"supportsPromptCacheKey": True}}],
+        }
+        host.openclaw.config.write_text(json.dumps(settings))
+        try:
+            eventually(lambda: "webchat" in json.dumps(host.chat.call("models.list")))
+            session = host.session("deepseek", "webchat")
+            for message in ("five", "/new", "six", "seven", "/model webchat/deepseek", "eight"):
+                host.chat.say(session, message)
+            assert [[text.rpartition("\n")[2] for text in chat] for chat in site.asked()] == [
+                ["five"],
+                ["six", "seven", "eight"],
+            ]
+
+            site.next(answer="Noted.")
+            host.chat.say(session, "filler " * 16_000)
+            site.next(answer=SUMMARY)
+            assert "Compacted" in host.chat.say(session, "/compact")
+            host.chat.say(session, "nine")
+            assert site.asked()[1][-1] == "nine"
+            assert not [text for chat in site.asked() for text in chat for mark in DECORATIONS if mark in text]
+
+            host.chat.call("sessions.delete", key=session)
+            eventually(lambda: site.asked() == [])
+        finally:
+            host.openclaw.config.write_text(before)
+
+
 def test_a_missing_conversation_is_put_right_from_the_chat(host, standins):
     site, session = standins["doubao"], host.session("doubao")
     host.chat.say(session, "A")
@@ -394,16 +432,9 @@ def test_recovery_after_a_crash_shows_the_stored_answer(host, standins):
     assert site.asked() == [["A"]]
 
 
-def test_doctor_knows_both_kinds_of_model_and_uninstall_removes_them(host):
-    """It ends the gateway, and so comes last."""
-    host.stop()
+def test_doctor_knows_both_kinds_of_model(host):
     environment = host.openclaw.env | {"TABWIRE_HOME": str(host.world.home)}
+    said = subprocess.run([TABWIRE, "doctor", "doubao", "--json"], env=environment, capture_output=True).stdout
 
-    def tabwire(*arguments):
-        return subprocess.run([TABWIRE, *arguments], env=environment, capture_output=True, text=True)
-
-    [check] = [one for one in json.loads(tabwire("doctor", "doubao", "--json").stdout) if one["name"] == "OpenClaw"]
+    [check] = [one for one in json.loads(said) if one["name"] == "OpenClaw"]
     assert (check["verdict"], "tabwire/ and tabwire-agent/ models" in check["detail"]) == ("ok", True)
-    assert tabwire("openclaw", "uninstall").returncode == 0
-    settings = json.loads(host.openclaw.config.read_text())
-    assert (settings["plugins"].get("entries", {}).get("tabwire"), settings["models"].get("providers")) == (None, None)

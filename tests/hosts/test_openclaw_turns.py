@@ -37,8 +37,9 @@ def test_thinking_and_text_stream_and_sources_stay_out_of_the_answer(claw, site)
 
 
 def test_withdrawn_text_is_called_so(claw, standins):
-    standins["deepseek"].next(fault="withdrawn", tokens=["a ", "secret"], tokenDelayMs=30)
-    turn = claw.start("deepseek", "hello")
+    standins["deepseek"].next(fault="withdrawn", tokens=["a ", "secret"], holdAfter=1)
+    turn = claw.start("deepseek", "hello").until("text")
+    standins["deepseek"].resume()
     final = standins["deepseek"].last_message()["text"] if turn.result else None
     assert WITHDRAWN + final in turn.streamed()
     assert turn.reply.startswith(final)

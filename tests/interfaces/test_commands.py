@@ -128,13 +128,17 @@ def test_a_prompt_file_as_people_save_it_gives_the_same_message(world, tabwire, 
     assert world["doubao"].asked() == [["你好，é\n\n😊"]]
 
 
-def test_a_withdrawn_answer_is_said_to_be_so_and_exits_5(world, tabwire):
-    world["deepseek"].next(tokens=["word "] * 20, tokenDelayMs=40, fault="withdrawn")
+def test_a_withdrawn_answer_is_said_to_be_so_and_exits_5(world):
+    site, command = world["deepseek"], [TABWIRE, "ask", "deepseek", "A", "--user", world.user]
+    site.next(tokens=["word "] * 2, holdAfter=1, fault="withdrawn")
 
-    done = tabwire("ask", "deepseek", "A")
+    with subprocess.Popen(command, env=world.env, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE) as asking:
+        assert asking.stdout.read(4) == b"word"
+        site.resume()
+        rest = asking.stdout.read().decode()
 
-    assert done.returncode == 5
-    assert done.stdout.endswith(f" {WITHDRAWN}{world['deepseek'].last_message()['text']}\n")
+    assert asking.returncode == 5
+    assert rest.endswith(f" {WITHDRAWN}{site.last_message()['text']}\n")
 
 
 @pytest.mark.parametrize(("victim", "code"), [("ask", 5), ("daemon", 4)])

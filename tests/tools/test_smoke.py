@@ -30,6 +30,7 @@ def verdicts(directory):
     return [(case.get("name"), case[0].tag.replace("system-out", "passed")) for case in cases]
 
 
+@pytest.mark.long
 def test_the_demo_shows_each_step_on_each_site_and_leaves_nothing(fresh, tmp_path, tmp_path_factory):
     scratch = tmp_path_factory.mktemp("tmp")
     own = {"HOME": tmp_path, "TABWIRE_HOME": tmp_path / "state", "TMPDIR": scratch}
@@ -80,6 +81,7 @@ def test_the_report_stands_alone_and_shows_only_this_conversation(qa, tmp_path, 
     assert all(400 < width < 1000 for _, width in pictures)
 
 
+@pytest.mark.long
 def test_keep_leaves_the_conversation_and_says_how_to_delete_it(qa):
     done = qa.smoke("doubao", "--keep", "--marker", "m")
 

@@ -175,9 +175,9 @@ class Rules(RuleBasedStateMachine):
             assert live == ([row.remote_conversation_id] if row else [])
 
 
-def test_the_store_follows_the_model(run_async):
+def test_the_store_follows_the_model(run_async, pytestconfig):
     # Under wine, each call to the store costs many times as much.
-    examples = 8 if sys.platform == "win32" else 50
+    examples = 50 if pytestconfig.getoption("--long") else 5 if sys.platform == "win32" else 20
     run_state_machine_as_test(
         lambda: Rules(run_async), settings=settings(max_examples=examples, stateful_step_count=30)
     )
