@@ -18,6 +18,7 @@ ERRORS = [("stream_error_1100.txt", "attached file (code 1100)"), ("stream_http4
 
 
 @pytest.mark.parametrize(("site", "name", "conversation"), ANSWERS)
+@pytest.mark.long
 def test_the_decode_command_gives_the_stated_result(site, name, conversation):
     text, thinking = stated(site, name)
 
