@@ -29,6 +29,7 @@ def test_answers_are_exact(world, site):
         assert turn["text"] == turn.shown == "".join(tokens)
 
 
+@pytest.mark.long
 def test_thinking_sources_and_the_title_are_their_own_events(world, site):
     source = {"url": "https://example.org/a", "title": "A source"}
     site.next(answer=ANSWER, thinking="Let me think.", citations=[source], title="A title")
@@ -55,6 +56,7 @@ def test_an_answer_from_the_history_is_the_streamed_one(world, site):
         assert turn.all("citation") == [source | {"start": 0, "end": written.index("{")}]
 
 
+@pytest.mark.long
 def test_each_mode_on_offer_is_set_on_the_page(world, site):
     offered = [mode["id"] for mode in world.call("models", profile=site.name)["models"]]
     assert {"fast", "thinking"} <= set(offered)

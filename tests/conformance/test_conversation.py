@@ -22,6 +22,7 @@ def test_markers_a_and_b_meet_in_one_conversation_across_a_restart(fresh, site):
     assert (binding["remote_conversation_id"], binding["status"]) == (chat["id"], "active")
 
 
+@pytest.mark.long
 def test_a_turn_by_hand_is_followed_without_a_branch(world, site):
     conversation = world.ask(site, "A")["remoteConversationId"]
     site.post(f"conversations/{conversation}/messages", text="by hand")
@@ -32,6 +33,7 @@ def test_a_turn_by_hand_is_followed_without_a_branch(world, site):
     assert [message["parent"] for message in messages[1:]] == [message["id"] for message in messages[:-1]]
 
 
+@pytest.mark.long
 def test_a_history_that_lags_causes_no_loss_no_branch_and_no_false_delete(world, site):
     for text, session in (("A", "s"), ("B", "s"), ("C", "s"), ("D", "other")):
         site.next(storeAfterMs=700)
@@ -54,6 +56,7 @@ def test_history_is_the_conversation_as_the_site_has_it(world, site):
     assert [message["id"] for message in messages[:2]] == [a["messageId"], a["replyMessageId"]]
 
 
+@pytest.mark.long
 def test_a_conversation_deleted_by_hand_is_missing_until_a_rebind(world, site):
     conversation = world.ask(site, "A")["remoteConversationId"]
     site.delete_by_hand(conversation)
@@ -72,6 +75,7 @@ def test_a_conversation_deleted_by_hand_is_missing_until_a_rebind(world, site):
 
 
 @pytest.mark.parametrize("guest", [False, True], ids=["signed out", "guest"])
+@pytest.mark.long
 def test_nothing_is_sent_while_signed_out(world, site, guest):
     world.ask(site, "A")
     site.options(guest=guest)
@@ -90,6 +94,7 @@ def test_nothing_is_sent_while_signed_out(world, site, guest):
     assert site.asked() == [["A", "B"]]
 
 
+@pytest.mark.long
 def test_nothing_is_sent_as_another_account(world, site):
     world.ask(site, "A")
     owner = site.sign_in("4242424242")
@@ -102,6 +107,7 @@ def test_nothing_is_sent_as_another_account(world, site):
     assert world.ask(site, "B").outcome == WHOLE
 
 
+@pytest.mark.long
 def test_two_turns_at_once_in_a_new_session_share_a_conversation_in_order(world, site):
     turns = [world.send(site, text) for text in ("first", "second")]
 
@@ -147,6 +153,7 @@ def test_an_injected_id_that_is_the_binding_is_accepted(world, site):
     assert site.asked() == [["A", "B"]]
 
 
+@pytest.mark.long
 def test_a_hand_made_chat_is_adopted_only_if_allowed_and_survives_a_plain_delete(world, site):
     injected = {"provider": site.provider, "remoteConversationId": site.start_by_hand("mine")}
     refusal = world.ask(site, "A", providerConversation=injected)
@@ -162,6 +169,7 @@ def test_a_hand_made_chat_is_adopted_only_if_allowed_and_survives_a_plain_delete
     assert site.asked() == []
 
 
+@pytest.mark.long
 def test_a_rebind_keeps_the_old_conversation_until_the_session_is_deleted(world, site):
     world.ask(site, "A")
     world.call("rebind", sessionId="s")

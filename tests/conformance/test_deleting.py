@@ -68,6 +68,7 @@ def test_a_failed_delete_is_retried_after_the_next_login(world, site):
     assert site.asked() == []
 
 
+@pytest.mark.long
 def test_needless_deletes_never_reach_the_site(world, site):
     site.delete_by_hand(world.ask(site, "A", "by hand")["remoteConversationId"])
     world.ask(site, "x" * 3_000_000, "never sent")
@@ -123,6 +124,7 @@ def test_another_workspace_cannot_reach_the_session(world, site):
     assert site.asked() == [["A"]]
 
 
+@pytest.mark.long
 def test_deleting_a_conversation_leaves_the_session_a_fresh_start(world, site):
     conversation = world.ask(site, "A")["remoteConversationId"]
 

@@ -41,6 +41,7 @@ def test_a_repeat_that_can_no_longer_be_read_is_not_called_unsent(world, tmp_pat
     assert world["doubao"].asked() == [["hello"]]
 
 
+@pytest.mark.long
 def test_a_repeat_after_the_delete_is_not_sent(world, site):
     world.ask(site, "hello", sendRequestId="k")
     world.delete()
@@ -64,6 +65,7 @@ def test_the_page_cannot_resend_by_itself(fresh, site, how):
 
 @FIRST_OR_LATER
 @pytest.mark.parametrize("fault", ["cut_before_headers", "cut_before_ack", "cut_mid_answer"])
+@pytest.mark.long
 def test_a_cut_stream_is_finished_without_a_resend(world, site, fault, earlier):
     for text in earlier:
         world.ask(site, text)

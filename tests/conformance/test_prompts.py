@@ -45,6 +45,7 @@ def test_awkward_prompts_arrive_unchanged(reloaded, site):
     ],
     indirect=["site"],
 )
+@pytest.mark.long
 def test_real_editors_are_exact_from_one_byte_up(reloaded, site, editor, largest):
     site.options(trim=False)
     if editor == "textarea":
@@ -60,6 +61,7 @@ def test_real_editors_are_exact_from_one_byte_up(reloaded, site, editor, largest
     assert site.asked() == [list(map(with_line_feeds, prompts))]
 
 
+@pytest.mark.long
 def test_a_prompt_at_the_limit_is_sent_and_one_past_it_is_not(world, site):
     limit = site_named(site.name).prompt_limit
     text = ("word " * limit)[: limit - 1] + "."
@@ -79,6 +81,7 @@ def test_a_draft_in_the_composer_is_not_sent(reloaded, site):
     assert site.asked() == [["A"]]
 
 
+@pytest.mark.long
 def test_a_page_that_changes_the_text_sends_nothing(reloaded, site):
     reloaded.configure(site, routes=["page"])
     site.options(mangle=True)
@@ -90,6 +93,7 @@ def test_a_page_that_changes_the_text_sends_nothing(reloaded, site):
     assert site.asked() == []
 
 
+@pytest.mark.long
 def test_a_quote_goes_before_the_message(world, site):
     site.next(answer="two\n\nlines")
     answer_id = world.ask(site, "A")["replyMessageId"]
@@ -102,6 +106,7 @@ def test_a_quote_goes_before_the_message(world, site):
     assert site.asked() == [["A", "> two\n>\n> lines\n\nwhy?"], ["B"]]
 
 
+@pytest.mark.long
 def test_an_image_and_a_document_go_through_the_file_input(world, site, tmp_path):
     (document := tmp_path / "笔记 notes.txt").write_text("some notes")
     image = {"name": "dot.png", "data": b64encode(PNG).decode()}

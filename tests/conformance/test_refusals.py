@@ -63,6 +63,7 @@ def test_a_check_or_a_ban_pauses_the_account_until_login(world, site, fault, rea
     assert world.ask(site, "B").outcome == WHOLE
 
 
+@pytest.mark.long
 def test_pacing_is_announced_and_outlives_a_restart(world, site):
     world.ask(site, "A")
     world.configure(site, send_interval_seconds=3600)

@@ -122,8 +122,12 @@ class World:
 
     def reload_pages(self):
         """Put the profiles back, but for a trifling change in their time limits, on which tabwire reloads its tabs."""
-        shutil.rmtree(self.home / "profiles")
-        shutil.copytree(self.standins.home / "profiles", self.home / "profiles")
+        given = self.standins.home / "profiles"
+        # Without its file, a profile would point at the real site.
+        shutil.copytree(given, self.home / "profiles", dirs_exist_ok=True)
+        for path in (self.home / "profiles").iterdir():
+            if not (given / path.name).exists():
+                path.unlink()
         self._reloads += 1
         for site in SITES:
             self.configure(site, **{key: Profile.model_fields[key].default + self._reloads / 10**6 for key in _LIMITS})

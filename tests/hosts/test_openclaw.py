@@ -388,6 +388,7 @@ def test_over_http_commands_leave_one_chat_for_each_epoch_and_a_delete_takes_the
             host.openclaw.config.write_text(before)
 
 
+@pytest.mark.long
 def test_a_missing_conversation_is_put_right_from_the_chat(host, standins):
     site, session = standins["doubao"], host.session("doubao")
     host.chat.say(session, "A")
@@ -432,6 +433,7 @@ def test_recovery_after_a_crash_shows_the_stored_answer(host, standins):
     assert site.asked() == [["A"]]
 
 
+@pytest.mark.long
 def test_doctor_knows_both_kinds_of_model(host):
     environment = host.openclaw.env | {"TABWIRE_HOME": str(host.world.home)}
     said = subprocess.run([TABWIRE, "doctor", "doubao", "--json"], env=environment, capture_output=True).stdout

@@ -169,6 +169,7 @@ def test_a_terminal_gets_a_sign_of_life_but_never_an_answers_control_codes(world
     assert shown.endswith(b"\r\x1b[Ksafe]0;title2J text\r\n")
 
 
+@pytest.mark.long
 def test_every_command_has_help(world):
     for name in COMMANDS:
         done = world.cli(name, "--help")

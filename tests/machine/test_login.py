@@ -118,6 +118,7 @@ def test_without_the_token_and_as_another_user_there_is_nothing(fresh):
 
 
 @pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL, "time"], ids=["SIGTERM", "SIGKILL", "time"])
+@pytest.mark.long
 def test_the_browser_and_the_display_end_with_the_command(fresh, ending):
     with signing_in(fresh, "--remote", *(["--timeout", "1"] if ending == "time" else [])) as login:
         if ending == "time":

@@ -73,6 +73,7 @@ def make_newer(path):
     ],
     ids=["read-only", "newer", "garbage", "cut short"],
 )
+@pytest.mark.long
 def test_an_unusable_store_is_named_and_untouched(fresh, spoil, cause):
     fresh.call("sessions")
     fresh.stop()

@@ -46,6 +46,7 @@ def page_loads(site):
 
 
 @pytest.mark.parametrize("site", ["deepseek", "doubao"], indirect=True)
+@pytest.mark.long
 def test_one_page_moves_between_conversations(fresh, site):
     fresh.configure(site, routes=["page"])
 

@@ -36,6 +36,7 @@ def test_with_no_known_selector_a_session_lives_its_whole_life(fresh, site, loca
     assert (site.asked(), site.get("decoys")) == ([], [])
 
 
+@pytest.mark.long
 def test_a_redesign_sends_once_and_touches_no_decoy(reloaded, site):
     assert [trouble for seed in (1, 2, 3) for trouble in troubles(reloaded, site, seed)] == []
 
@@ -54,6 +55,7 @@ def test_two_equal_composers_are_no_guess(reloaded, site, known):
     assert (site.asked(), site.get("decoys")) == ([], [])
 
 
+@pytest.mark.long
 def test_where_enter_makes_a_line_the_control_that_changed_sends(reloaded, site):
     reloaded.configure(site, routes=["page"], known_selectors=False)
     site.options(enterSends=False)
@@ -63,6 +65,7 @@ def test_where_enter_makes_a_line_the_control_that_changed_sends(reloaded, site)
     assert (site.asked(), site.get("decoys")) == ([["A", "two\nlines"]], [])
 
 
+@pytest.mark.long
 def test_a_slow_page_with_a_late_mode_control_and_a_dialog_sends_in_the_asked_mode(reloaded, site):
     reloaded.configure(site, routes=["page"], step_seconds=2)
     site.options(composerDelayMs=3000, modeDelayMs=500, dialog="closable", locale="ru")
@@ -112,6 +115,7 @@ def test_a_chat_titled_stop_blocks_nothing(reloaded, site):
 
 @only("doubao")
 @pytest.mark.parametrize(("opens", "known"), [("last", True), ("last", False), ("work", True)])
+@pytest.mark.long
 def test_a_first_message_gets_a_fresh_chat_whatever_the_page_opens(reloaded, site, opens, known):
     site.start_by_hand("mine")
     site.options(opens=opens, latencyMs=50)

@@ -25,6 +25,7 @@ def test_the_page_may_repeat_a_send_that_the_firewall_stopped(world, deepseek):
 
 
 @pytest.mark.parametrize("resume", ["message", "snapshot", "fails", "never"])
+@pytest.mark.long
 def test_a_cut_answer_is_whole_however_the_page_resumes(world, deepseek, resume):
     deepseek.options(resume=resume)
     deepseek.next(tokens=TOKENS, thinking="Hm.", fault="cut_mid_answer")

@@ -24,6 +24,7 @@ def gemini(standins):
 
 
 @pytest.mark.parametrize("reading", READINGS)
+@pytest.mark.long
 def test_each_transport_holds_a_conversation_while_snapshots_change(reloaded, gemini, reading):
     gemini.options(rewrites=True, **READINGS[reading])
 

@@ -114,6 +114,7 @@ def say(tab, text):
 
 
 @pytest.mark.parametrize("transport", ["protobuf", "json", "legacy"])
+@pytest.mark.long
 def test_a_tab_that_misses_a_turn_branches(tab, control, transport):
     control.post("/gemini/options", json={"transport": transport})
     tab.goto("https://gemini.google.com/app")

@@ -37,6 +37,7 @@ def bundled(directory):
     return "".join(path.read_text("utf-8") for path in directory.iterdir())
 
 
+@pytest.mark.long
 def test_a_healthy_site_passes_every_check_and_gets_no_message(world, site, tmp_path):
     site.start_by_hand("my private chat")
     before = site.conversations(deleted_too=True)

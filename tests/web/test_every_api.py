@@ -19,6 +19,7 @@ def body(api, text, **fields):
     return {"model": "doubao", api.field: [user(text)], **fields}
 
 
+@pytest.mark.long
 def test_a_chat_with_a_sliding_window_is_one_conversation(server, doubao, api):
     chat = api(server, system="Be brief.")
     for turn in range(6):
@@ -79,6 +80,7 @@ def test_a_stop_ends_the_text_and_thinking_picks_the_mode(server, standins, api)
     assert [message["mode"] for message in conversation["messages"][::2]] == ["default", "thinking"]
 
 
+@pytest.mark.long
 def test_limits_and_bad_input_are_refused_in_its_own_shape(server, doubao, api):
     with pytest.raises(api.error, match=api.too_long) as refused:
         api(server).say("x" * 300_000)

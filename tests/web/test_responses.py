@@ -31,6 +31,7 @@ def streamed(server, **request):
     return events[-1].response
 
 
+@pytest.mark.long
 def test_previous_response_id_continues_the_conversation(server, site):
     site.next(answer="First.")
     first = server.sdk.responses.create(model=site.name, input="A", instructions="Be brief.")

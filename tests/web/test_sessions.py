@@ -111,6 +111,7 @@ def test_an_answer_that_bound_no_conversation_is_retold(server, doubao):
 
 
 @pytest.mark.parametrize("trouble", ["deleted", "written in", "full"])
+@pytest.mark.long
 def test_an_unusable_conversation_is_followed_by_a_fresh_one_in_the_same_session(server, standins, trouble):
     site = standins["deepseek"]
     chat = Chat(server.sdk, site, {"role": "system", "content": "Be brief."})

@@ -28,6 +28,7 @@ def called(message):
     return [(call.function.name, json.loads(call.function.arguments)) for call in message.tool_calls or []]
 
 
+@pytest.mark.long
 def test_a_two_step_tool_loop(server, site):
     chat = Chat(server.sdk, site, tools=TOOLS)
     first = f"Let me look.\n{written_call('weather', city='北京')}\n{written_call('weather', city='Oslo')}\n"

@@ -48,6 +48,7 @@ def exchange(socket, frame):
     return json.loads(socket.recv())
 
 
+@pytest.mark.long
 def test_a_plain_send_a_repeat_and_a_quote(socket, world, site):
     request = request_for(world, site)
     site.next(answer="Hi there.")

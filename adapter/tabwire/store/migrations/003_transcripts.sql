@@ -1,4 +1,4 @@
--- A digest of the end user, subagent or side call, empty for nobody. NULL marks a row whose digests are of the first version.
+-- A digest of the end user, subagent or side call, empty for nobody. NULL marks a row of the first version.
 ALTER TABLE exchanges ADD COLUMN owner TEXT;
 -- A digest of the system text without its clocks.
 ALTER TABLE exchanges ADD COLUMN timeless TEXT;
