@@ -84,8 +84,6 @@ def _delete(session: str) -> int:
     """OpenClaw reports every provider's sessions, and each only once."""
     if not os.path.exists(os.path.join(find_home(), "tabwire.db")):
         return 0
-    from tabwire.hosts.clients.openclaw import SIDE_CALLS
-
     for _ in range(_DELETE_TRIES):
         closing = _ask("sessions")
         if closing["event"] == "result":
@@ -94,6 +92,8 @@ def _delete(session: str) -> int:
             epochs = [name for name in names if name.startswith(f"{session}:")]
             closings = [_ask("deleteSession", sessionId=name) for name in (session, *epochs)]
             if epochs:
+                from tabwire.hosts.clients.openclaw import SIDE_CALLS
+
                 closings.append(_ask("deleteSessions", sessionIds=[SIDE_CALLS], unusedForSeconds=0))
             failed = [one for one in closings if one["event"] != "result" and one["data"].get("reason") != _UNKNOWN]
             if not failed:

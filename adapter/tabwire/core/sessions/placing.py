@@ -7,7 +7,7 @@ from uuid import uuid4
 from tabwire.contract.ids import SessionId
 from tabwire.contract.transcripts import Asking, Message, Place
 from tabwire.core.sessions import proof
-from tabwire.core.sessions.marks import Marked, first_chain, owner_of, tip_of
+from tabwire.core.sessions.marks import Marked, first_chain, mark, owner_of, tip_of
 from tabwire.store.exchanges import Exchange, Exchanges, Occupancy
 
 
@@ -106,7 +106,7 @@ class Placing:
         marked = self.marked
         if not marked.history:
             return None
-        tip = tip_of(marked.scope, marked.history_marks[-1])
+        tip = tip_of(marked.scope, mark(self.asking.messages[marked.history - 1]))
         found = await self.exchanges.by_tip(self.asking.caller.scope, tip, self.timeless)
         # A history that is the beginning of one conversation is an edit of that, and not another's tail.
         ending = [one for one in found if one.last and (not self._went_on or one.session_id in self._went_on)]

@@ -49,7 +49,7 @@ def unwrap(prompt: str, images: list[str], workspace: str, state_dir: str | None
     text = _MEDIA_NOTE.sub(lambda note: "" if _COUNT.fullmatch(note[1]) else note[0], text)
     text = _IMAGE_NOTE.sub("", _without_extracts(text, known))
     text = "\n".join(line for line in text.split("\n") if line not in images).strip()
-    # An image is named by its hash, and passed once for each time that the prompt mentions it.
+    # An image is named by its hash, and OpenClaw can pass the same one several times.
     shown = [Attachment(path=os.path.join(workspace, image)) for image in dict.fromkeys(images)]
     return Message(text or "(attached)", [*files.values(), *shown])
 
