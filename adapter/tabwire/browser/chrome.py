@@ -15,11 +15,11 @@ from tabwire.browser.desktop import Desktop, did_not_start, note_working, progra
 from tabwire.browser.directory import wait_until_free
 from tabwire.browser.driver import start_driver
 from tabwire.browser.idling import until_unused
+from tabwire.browser.interception import Senders, intercept
 from tabwire.browser.loss import Deadlines, TabLost
 from tabwire.browser.tab import Tab
 from tabwire.browser.traces import Traces
 from tabwire.browser.wire import Wire
-from tabwire.browser.workers import stop_workers_sending
 from tabwire.contract.errors import Reason, Refusal
 from tabwire.contract.profile import Profile
 from tabwire.home import private_directory
@@ -43,15 +43,17 @@ _SPARE_SECONDS = 2
 class Chrome:
     """Started when a tab is needed, and again after it has gone."""
 
-    def __init__(self, directory: Path, send_urls: Sequence[str], traces: Traces) -> None:
+    def __init__(self, directory: Path, gated_urls: Sequence[str], traces: Traces) -> None:
         self.directory = directory
         self.traces = traces
         self.environment: dict[str, str] = dict(os.environ)
         self.lent = False
-        self._send_urls = send_urls
+        self._gated_urls = gated_urls
         self._context: BrowserContext | None = None
         self._cdp: CDPSession | None = None
         self._attached: Attached | None = None
+        self._senders: Senders | None = None
+        self._headless = False
         # The blank page that Chrome starts with.
         self._spare: Page | None = None
         self._idling: asyncio.Task[None] | None = None
@@ -74,11 +76,11 @@ class Chrome:
                 "The browser is open for a sign-in. Finish tabwire login, then try again.",
             )
 
-    async def open_tab(self, profile: Profile, gated_urls: Sequence[str]) -> Tab:
+    async def open_tab(self, profile: Profile) -> Tab:
         """A blank tab whose gate is shut."""
         for _ in range(2):
             context = await self._started(profile)
-            opening = asyncio.create_task(self._new_tab(context, profile, gated_urls))
+            opening = asyncio.create_task(self._new_tab(context, profile))
             try:
                 async with self._openings.within(profile.page_seconds):
                     return await asyncio.shield(opening)
@@ -115,22 +117,28 @@ class Chrome:
             self._closing.add(closing := asyncio.create_task(opening.result().close()))
             closing.add_done_callback(self._closing.discard)
 
-    async def _new_tab(self, context: BrowserContext, profile: Profile, gated_urls: Sequence[str]) -> Tab:
+    async def _new_tab(self, context: BrowserContext, profile: Profile) -> Tab:
         spare, self._spare = self._spare, None
         if spare:
             # It may have crashed as it waited, and then never answers.
             with suppress(Error, TimeoutError):
                 async with asyncio.timeout(_SPARE_SECONDS):
-                    return await self._gated(spare, profile, gated_urls)
+                    return await self._gated(spare, profile)
             await spare.close()
-        return await self._gated(await (self._attached or context).new_page(), profile, gated_urls)
+        return await self._gated(await (self._attached or context).new_page(), profile)
 
-    async def _gated(self, page: Page, profile: Profile, gated_urls: Sequence[str]) -> Tab:
-        browser = self._cdp
+    async def _gated(self, page: Page, profile: Profile) -> Tab:
+        browser, senders = self._cdp, self._senders
         assert browser
         wire = Wire(await page.context.new_cdp_session(page))
-        target, _ = await asyncio.gather(wire.cdp.send("Target.getTargetInfo"), wire.watch(gated_urls))
+        target, _ = await asyncio.gather(wire.cdp.send("Target.getTargetInfo"), wire.watch())
         tab = Tab(page, wire, browser, target["targetInfo"]["targetId"], profile.page_seconds)
+        if senders:
+            senders.admit(tab)
+        else:
+            await intercept(wire.cdp, self._gated_urls, wire.decide)
+        if self._headless:
+            await tab.stop_drawing()
         self._tabs[tab.target_id] = tab
         page.on("close", lambda _: self._forget(tab))
         if self._attached:
@@ -180,14 +188,15 @@ class Chrome:
         desktop = Desktop.for_turns(self.directory, profile, self.environment)
         headless = not desktop.display if profile.headless is None else profile.headless
         # `tabwire smoke --headed` shows even a headless profile's browser.
-        headless = headless and not self.environment.get("TABWIRE_HEADED")
+        headless = self._headless = headless and not self.environment.get("TABWIRE_HEADED")
         await wait_until_free(self.directory)
         arguments = [*_FOR_TURNS, *desktop.arguments(self.directory, profile, headless=headless), "about:blank"]
         context = await self._first_that_starts(chromium, profile, arguments)
         self._running.push_async_callback(context.close)
         assert context.browser
         self._cdp = await context.browser.new_browser_cdp_session()
-        await stop_workers_sending(self._cdp, self._send_urls, self._tabs)
+        self._senders = Senders(self._cdp)
+        await intercept(self._cdp, self._gated_urls, self._senders.decide)
         # A visible Chrome quits with its last tab, and brings a new one to the front, so there the first stays blank.
         self._spare = context.pages[0] if headless and context.pages else None
         return context
@@ -225,7 +234,8 @@ class Chrome:
         return browser.contexts[0]
 
     async def _stop(self) -> None:
-        self._context = self._spare = self._attached = None
+        self._context = self._spare = self._attached = self._senders = None
+        self._headless = False
         self._openings.expire()
         if self._idling and self._idling is not asyncio.current_task():
             self._idling.cancel()

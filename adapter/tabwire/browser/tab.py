@@ -20,6 +20,11 @@ _PING = "Browser.getVersion"
 _CALL_OPTIONS = {"awaitPromise": True, "returnByValue": True, "userGesture": True}
 _NETWORK_CODE = re.compile(r"net::ERR_\w+")
 _MOST_REDIRECTS = 10
+_ONE_PIXEL = {
+    "deviceScaleFactor": 0,
+    "mobile": False,
+    "viewport": {"x": 0, "y": 0, "width": 1, "height": 1, "scale": 1},
+}
 
 
 class _ScriptFailed(Exception):
@@ -75,6 +80,20 @@ class Tab:
             cause = _NETWORK_CODE.search(f"{error} {self.wire.last_failure}")
             detail = f"The site cannot be reached ({cause[0]})." if cause else "A step failed in the site's page."
             raise Refusal(Reason.SITE_ERROR, detail) from None
+
+    async def stop_drawing(self) -> None:
+        """For a browser that nobody sees. The page keeps its size and its frames, but only one pixel is drawn.
+
+        Hiding the tab would save more, but leaves the page one frame a second, for which it may wait.
+        """
+        page = (await self.wire.cdp.send("Page.getLayoutMetrics"))["cssLayoutViewport"]
+        size = {"width": page["clientWidth"], "height": page["clientHeight"]}
+        if all(size.values()):
+            await self.wire.cdp.send("Emulation.setDeviceMetricsOverride", size | _ONE_PIXEL)
+
+    async def draw(self) -> None:
+        async with self.acting():
+            await self.wire.cdp.send("Emulation.clearDeviceMetricsOverride")
 
     async def load(self, url: str) -> None:
         async with self.acting() as page:

@@ -35,6 +35,7 @@ class Thread(PagePart):
 
     async def png(self) -> bytes:
         """The conversation, and nothing else. With no composer to measure by there is no picture, never a wider one."""
+        await self._tab.draw()
         if not (column := await self._step("column", margin=_MARGIN)):
             raise changed("composer", "the page shows no composer to crop the picture by")
         async with self._tab.acting() as page:

@@ -2,7 +2,7 @@
 
 import asyncio
 from base64 import b64decode
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Protocol
@@ -40,44 +40,16 @@ class Listener(Protocol):
 class Held:
     """A request that the server has not seen. It is aborted unless it is released."""
 
-    def __init__(self, wire: "Wire", event: Mapping[str, Any]) -> None:
+    def __init__(self, event: Mapping[str, Any]) -> None:
         self.request = Request.of(event["request"])
+        self.frame_id: str = event.get("frameId", "")
+        self.network_id: str = event.get("networkId", "")
         self.released = False
-        self._wire = wire
-        self._fetch_id: str = event["requestId"]
-        self._network_id: str = event.get("networkId", "")
+        self.url: str | None = None
 
-    async def tap(self, listener: Listener) -> None:
-        try:
-            await self._wire.cdp.send("Network.streamResourceContent", {"requestId": self._network_id})
-        except Error:
-            if not await self._wire.is_connected():
-                raise TabLost from None
-            raise changed("tap", "the response to the page's request cannot be read") from None
-        self.follow(listener)
-
-    def follow(self, listener: Listener) -> None:
-        """Without `tap`, the listener hears how the request ends, but not its body."""
-        self._wire.listen(self._network_id, listener)
-        if self.request.method == "POST":
-            self._wire.leaving.set()
-
-    def when_redirected(self, then: Callable[[str], None]) -> None:
-        """The page itself cannot see where a cross-origin redirect leads."""
-        self._wire.redirected[self._network_id] = then
-
-    async def release(self, url: str | None = None) -> None:
-        """`url` takes the place of the request's own, unseen by the page."""
-        self.released = True
-        await self._answer("Fetch.continueRequest", **({"url": url} if url else {}))
-
-    async def abort(self) -> None:
-        await self._answer("Fetch.failRequest", errorReason="Aborted")
-
-    async def _answer(self, method: str, **parameters: str) -> None:
-        # The request may be gone already: the page can cancel it, and the tab can be lost, at any moment.
-        with suppress(Error):
-            await self._wire.cdp.send(method, {"requestId": self._fetch_id, **parameters})
+    def release(self, url: str | None = None) -> None:
+        """It leaves when its keeper returns. `url` takes the place of its own, unseen by the page."""
+        self.released, self.url = True, url
 
 
 Keeper = Callable[[Held], Awaitable[None]]
@@ -87,16 +59,12 @@ def _lower(headers: Mapping[str, str]) -> dict[str, str]:
     return {name.lower(): value for name, value in headers.items()}
 
 
-def patterns(urls: Sequence[str]) -> dict[str, Any]:
-    return {"patterns": [{"urlPattern": url} for url in urls]}
-
-
 class Wire:
     def __init__(self, cdp: CDPSession) -> None:
         self.cdp = cdp
         self.keeper: Keeper | None = None
         self.listeners: dict[str, Listener] = {}
-        self.redirected: dict[str, Callable[[str], None]] = {}
+        self._redirected: dict[str, Callable[[str], None]] = {}
         # Set when a message has come to the gate, whatever became of it.
         self.leaving = asyncio.Event()
         # Chrome's code for the last request that the network failed.
@@ -105,9 +73,7 @@ class Wire:
         self._quiet.set()
         self._one_at_a_time = asyncio.Lock()
 
-    async def watch(self, urls: Sequence[str]) -> None:
-        """Hold every request to `urls` for the keeper."""
-        self.cdp.on("Fetch.requestPaused", self._paused)
+    async def watch(self) -> None:
         self.cdp.on("Network.responseReceived", self._began)
         self.cdp.on("Network.responseReceivedExtraInfo", self._raw_headers)
         self.cdp.on("Network.dataReceived", self._heard)
@@ -117,16 +83,42 @@ class Wire:
             self.cdp.send("Network.enable", {"maxPostDataSize": 1, "maxTotalBufferSize": 2**20}),
             # A service worker would send past the gate.
             self.cdp.send("Network.setBypassServiceWorker", {"bypass": True}),
-            self.cdp.send("Fetch.enable", patterns(urls)),
         )
 
     def overhear(self, observer: Callable[[Request], None]) -> None:
         """Show `observer` each request that the page makes, without holding it."""
         self.cdp.on("Network.requestWillBeSent", lambda event: observer(Request.of(event["request"])))
 
-    def listen(self, request_id: str, listener: Listener) -> None:
-        self.listeners[request_id] = listener
+    async def decide(self, held: Held) -> None:
+        try:
+            if held.request.method == "OPTIONS":
+                held.release()
+            elif self.keeper:
+                async with self._one_at_a_time:
+                    await self.keeper(held)
+        finally:
+            if not held.released:
+                self.leaving.set()
+
+    async def tap(self, held: Held, listener: Listener) -> None:
+        try:
+            await self.cdp.send("Network.streamResourceContent", {"requestId": held.network_id})
+        except Error:
+            if not await self.is_connected():
+                raise TabLost from None
+            raise changed("tap", "the response to the page's request cannot be read") from None
+        self.follow(held, listener)
+
+    def follow(self, held: Held, listener: Listener) -> None:
+        """Without `tap`, the listener hears how the request ends, but not its body."""
+        self.listeners[held.network_id] = listener
         self._quiet.clear()
+        if held.request.method == "POST":
+            self.leaving.set()
+
+    def when_redirected(self, held: Held, then: Callable[[str], None]) -> None:
+        """The page itself cannot see where a cross-origin redirect leads."""
+        self._redirected[held.network_id] = then
 
     async def until_quiet(self, seconds: float) -> None:
         """The page is busy for as long as an answer is open."""
@@ -144,25 +136,12 @@ class Wire:
             return False
         return True
 
-    async def _paused(self, event: Mapping[str, Any]) -> None:
-        held = Held(self, event)
-        try:
-            if held.request.method == "OPTIONS":
-                await held.release()
-            elif self.keeper:
-                async with self._one_at_a_time:
-                    await self.keeper(held)
-        finally:
-            if not held.released:
-                self.leaving.set()
-                await held.abort()
-
     def _began(self, event: Mapping[str, Any]) -> None:
         if listener := self.listeners.get(event["requestId"]):
             listener.began(event["response"]["status"], _lower(event["response"]["headers"]))
 
     def _raw_headers(self, event: Mapping[str, Any]) -> None:
-        if (then := self.redirected.pop(event["requestId"], None)) and event["statusCode"] in range(300, 400):
+        if (then := self._redirected.pop(event["requestId"], None)) and event["statusCode"] in range(300, 400):
             then(_lower(event["headers"]).get("location", ""))
 
     def _heard(self, event: Mapping[str, Any]) -> None:

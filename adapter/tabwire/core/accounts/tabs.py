@@ -74,7 +74,7 @@ class SiteTabs:
     async def open(self, profile: Profile, conversation_id: str | None) -> SiteTab:
         """A tab outside the pool, which the caller closes."""
         site = self._site
-        tab = await self._chrome.open_tab(profile, site.gated_urls)
+        tab = await self._chrome.open_tab(profile)
         site_tab = SiteTab(tab, site.driver(site, tab, profile, conversation_id))
         tab.wire.keeper = self.shut_gate(site_tab)
         try:
@@ -88,7 +88,7 @@ class SiteTabs:
         async def keep(held: Held) -> None:
             try:
                 if self._site.harmless(held.request):
-                    await held.release()
+                    held.release()
             except Refusal:
                 pass
             site_tab.must_reload |= not held.released

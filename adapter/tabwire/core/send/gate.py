@@ -33,13 +33,14 @@ class Gate:
         self.mistake: Mistake | None = None
         self.tap = Tap(turn, route)
         self._deciding = asyncio.Lock()
-        site_tab.tab.wire.keeper = self._keep
+        self._wire = site_tab.tab.wire
+        self._wire.keeper = self._keep
         site_tab.tab.when_lost = turn.news.set
 
     async def shut(self) -> None:
         """After this, `released` is final."""
         self.tap.open = False
-        self.site_tab.tab.wire.keeper = self.turn.account.tabs.shut_gate(self.site_tab)
+        self._wire.keeper = self.turn.account.tabs.shut_gate(self.site_tab)
         self.site_tab.tab.when_lost = None
         async with self._deciding:
             pass
@@ -85,11 +86,11 @@ class Gate:
             return
         if verdict is Verdict.TAP or (verdict is Verdict.RETRY and self.route.answers(held.request)):
             await self._tap(held)
-        await held.release(await self.route.amended_url(held.request))
+        held.release(await self.route.amended_url(held.request))
 
     async def _tap(self, held: Held) -> None:
         async with self.site_tab.tab.acting():
-            await held.tap(Response(self.tap))
+            await self._wire.tap(held, Response(self.tap))
 
     async def _release(self, held: Held, claim: Claim) -> None:
         turn = self.turn
@@ -98,14 +99,14 @@ class Gate:
         if self.route.answers(held.request):
             steps.append(self._tap(held))
         else:
-            held.follow(Delivery(self.tap))
+            self._wire.follow(held, Delivery(self.tap))
         await asyncio.gather(*steps)
         if turn.cancelled:
             raise turn.cancelled
-        held.when_redirected(self.tap.redirected)
+        self._wire.when_redirected(held, self.tap.redirected)
         self.released = turn.released = True
         self.tap.stir()
-        await held.release()
+        held.release()
 
     def _check(self, claim: Claim) -> None:
         outgoing, evidence = self.route.outgoing, self.turn.record.evidence
