@@ -41,16 +41,20 @@ class Statements:
 
 
 class Database:
-    """Opened on first use, so that a file which cannot be used refuses requests instead of the daemon."""
+    """Opened on first use, so that a file which cannot be used refuses requests instead of the daemon.
+
+    A commit that is not `durable` outlives a crash, but a power cut only once a durable one has followed it.
+    """
 
     def __init__(self, path: Path) -> None:
         self.path = path
         self._connection: aiosqlite.Connection | None = None
+        self._durable: bool | None = None
         self._lock = asyncio.Lock()
 
-    async def execute(self, sql: str, arguments: Arguments = ()) -> list[sqlite3.Row]:
+    async def execute(self, sql: str, arguments: Arguments = (), *, durable: bool = True) -> list[sqlite3.Row]:
         """Run one statement, which commits by itself."""
-        async with self._alone() as connection:
+        async with self._alone(durable=durable) as connection:
             return await Statements(connection)(sql, arguments)
 
     async def count_past(self, limit: int | None, source: str, arguments: Arguments) -> int | None:
@@ -58,8 +62,8 @@ class Database:
         return limit and max(0, (await self.execute(f"SELECT count(*) {source}", arguments))[0][0] - limit)
 
     @asynccontextmanager
-    async def transaction(self) -> AsyncIterator[Statements]:
-        async with self._alone() as connection:
+    async def transaction(self, *, durable: bool = True) -> AsyncIterator[Statements]:
+        async with self._alone(durable=durable) as connection:
             execute = Statements(connection)
             try:
                 await execute("BEGIN IMMEDIATE")
@@ -81,16 +85,21 @@ class Database:
 
     async def close(self) -> None:
         async with self._lock:
+            self._durable = None
             if self._connection:
                 connection, self._connection = self._connection, None
                 with suppress(sqlite3.Error):
                     await connection.close()
 
     @asynccontextmanager
-    async def _alone(self) -> AsyncIterator[aiosqlite.Connection]:
+    async def _alone(self, *, durable: bool = True) -> AsyncIterator[aiosqlite.Connection]:
         async with self._lock:
             try:
                 self._connection = self._connection or await self._open()
+                if durable is not self._durable:
+                    self._durable = None
+                    await self._connection.execute_fetchall(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+                    self._durable = durable
                 yield self._connection
             except (sqlite3.Error, OSError) as error:
                 raise self._unusable(

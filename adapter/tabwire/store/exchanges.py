@@ -222,10 +222,11 @@ class Exchanges:
 
     async def add(self, scope: Scope, send_request_id: str, asked: Asked, briefing: Mapping[str, Any]) -> None:
         """Nothing is stored for a turn that was refused without a run, or has been deleted already."""
-        await self._execute(
+        await self._database.execute(
             f"""INSERT INTO exchanges (run_id, notes_json, {", ".join(vars(asked))})
                 SELECT id, :briefing, :{", :".join(vars(asked))} FROM {_RUN}""",
-            **vars(asked) | {"user": scope.user_id, "id": send_request_id, "briefing": json.dumps(briefing)},
+            vars(asked) | {"user": scope.user_id, "id": send_request_id, "briefing": json.dumps(briefing)},
+            durable=False,
         )
 
     async def deliver(self, scope: Scope, send_request_id: str, answer: Answered) -> None:

@@ -76,8 +76,8 @@ class Runs:
         return [row[0] for row in rows]
 
     async def enqueue(self, request: Send, send_request_id: RequestId, profile: Profile, fingerprint: str) -> Run:
-        """A new turn, or a fresh start for one that was never sent."""
-        async with self._database.transaction() as execute:
+        """A new turn, or a fresh start for one that was never sent. Arming it makes this durable."""
+        async with self._database.transaction(durable=False) as execute:
             session = await open_session(execute, request, profile, Opening.by(request))
             [row] = await execute(
                 """INSERT INTO ai_runtime_runs (session_ref, epoch, user_id, workspace_id, send_request_id, profile,
