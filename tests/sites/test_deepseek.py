@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from harness.standins import eventually
 from harness.world import WHOLE, refused
 
 TOKENS = [f"word{number} " for number in range(20)]
@@ -73,6 +74,16 @@ def test_the_other_readings_of_the_protocol_work_too(reloaded, deepseek):
     assert [reloaded.ask(deepseek, text).outcome for text in "AB"] == [WHOLE, WHOLE]
     assert deepseek.asked() == [["A", "B"]]
     assert [row["status"] for row in reloaded.delete()["sessions"]] == ["remote_deleted"]
+
+
+def test_a_page_that_solves_its_next_proof_on_focus_has_it_before_the_next_message(reloaded, deepseek):
+    deepseek.options(powAhead="on_focus")
+
+    for text in "AB":
+        assert reloaded.ask(deepseek, text).outcome == WHOLE
+        eventually(lambda: deepseek.requests("/chat/c")[-1]["path"].endswith("create_pow_challenge"))
+
+    assert deepseek.asked() == [["A", "B"]]
 
 
 @pytest.mark.parametrize("continues", ["without_proof", "with_old_proof"])

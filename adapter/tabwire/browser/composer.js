@@ -133,6 +133,10 @@
       return taken(() => press(aimed[0]), ms);
     },
 
+    refocus() {
+      if (only()) editor.blur(), editor.focus({ preventScroll: true }), editor.blur();
+    },
+
     // By behaviour, it is what has taken the place of Send.
     stop() {
       if (!only() || holdsText()) return;

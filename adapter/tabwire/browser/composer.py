@@ -53,6 +53,10 @@ class Composer(PagePart):
             return (await self.rungs())["send"]
         return Rung.BEHAVIOUR
 
+    async def refocus(self) -> None:
+        """Tell the page, as a click into the composer does, that another message may follow."""
+        await self._step("refocus", again=False)
+
     async def stop(self) -> None:
         if self._tab.wire.listeners:
             await self._step("stop", again=False)

@@ -160,6 +160,10 @@ class Route(ABC, Generic[D]):
         """For a request that passes the gate, and would be wrong at its own URL."""
         return None
 
+    async def anticipate(self) -> None:
+        """Beside the answer, whatever makes the next send quicker. Nothing waits for it."""
+        return
+
     async def go_on(self, reply: Reply) -> bool:
         """Ask the site for the rest of an answer that has ended early. True if `reply` is open again."""
         return False

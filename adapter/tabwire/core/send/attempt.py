@@ -42,6 +42,7 @@ class Attempt:
     route: str
     message: Addressed
     _confirming: asyncio.Task[Refusal | None] | None = None
+    _anticipating: asyncio.Task[None] | None = None
 
     async def run(self, insist: Mistake | None = None) -> Mistake | None:
         """Returns what the gate stopped it for, if another attempt can `insist` on putting that right."""
@@ -89,6 +90,7 @@ class Attempt:
             turn.reply.fail(as_refusal(error))
 
     def _acknowledged(self, gate: Gate) -> None:
+        self._anticipating = asyncio.create_task(gate.route.anticipate())
         conversation = self.turn.run.remote_conversation_id
         if conversation and gate.route.outgoing.conversation_id is None:
             self._confirming = asyncio.create_task(self._confirm(gate, conversation))

@@ -1,12 +1,13 @@
 """DeepSeek's page sends by XHR, and makes its own proof of work."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 
 from playwright.async_api import Response
 
 from tabwire.browser.uploads import UploadProtocol, upload_refused
 from tabwire.browser.wire import Request
-from tabwire.contract.errors import changed
+from tabwire.contract.errors import Refusal, changed
 from tabwire.sites.deepseek import facts
 from tabwire.sites.deepseek.continuing import Continuing
 from tabwire.sites.deepseek.decoder import DeepSeekStream
@@ -32,6 +33,11 @@ class PageRoute(ComposerRoute[DeepSeekDriver]):
         # Only their order tells the toggles apart, so a request in the wrong mode means that it has changed.
         self.driver.toggles_swapped |= self.outgoing.insist == "mode"
         await self.driver.mode_control.toggle(facts.MODES[mode][:: -1 if self.driver.toggles_swapped else 1])
+
+    async def anticipate(self) -> None:
+        # On this the page solves its next proof of work, which otherwise follows the press.
+        with suppress(Refusal):
+            await self.driver.composer.refocus()
 
     def upload_protocol(self) -> UploadProtocol:
         self._file = None
