@@ -24,7 +24,9 @@ class ToolCall(NamedTuple):
     arguments: str
 
 
-class Message(NamedTuple):
+# Not frozen, and no tuple: either takes longer to make, and a request can have thousands.
+@dataclass(slots=True)
+class Message:
     """An assistant's message can hold `calls`. A tool's message is the result of the call `call_id`."""
 
     role: Literal["user", "assistant", "tool"]
@@ -110,5 +112,4 @@ def digest_of(*parts: str) -> str:
 
 def tokens_in(*texts: str) -> int:
     """An estimate: the sites' tokenizers are not public."""
-    size = sum([len(text) if text.isascii() else len(text.encode(errors="surrogatepass")) for text in texts])
-    return -(-size // 4)
+    return -(-len("".join(texts).encode(errors="surrogatepass")) // 4)

@@ -8,6 +8,8 @@ from bench.groups.interfaces import SITE
 from bench.rows import Row
 
 _MESSAGES = 2000
+# Together they nearly fill what the site takes in one message.
+_TEXT = "A line with **bold** words, `code`, 中文 and enough plain text for a short message."
 
 
 async def measure(stage):
@@ -15,7 +17,7 @@ async def measure(stage):
     callers = {"`stdio`": stdio.caller(SITE, "apis")}
     for name, api in (("chat", server.chat), ("responses", server.responses), ("messages", server.messages)):
         history = [
-            {"role": ("user", "assistant")[number % 2], "content": f"{name} {number}. {answers.prose(90)}"}
+            {"role": ("user", "assistant")[number % 2], "content": f"{name} {number}. {_TEXT}"}
             for number in range(_MESSAGES)
         ]
         callers |= {f"HTTP {name}": api(SITE), f"HTTP {name}, {_MESSAGES:,} messages": api(SITE, history)}

@@ -8,11 +8,15 @@ from functools import cached_property
 from hashlib import blake2b
 from pathlib import Path
 
+from pydantic_core import to_json
+
 from tabwire.contract.append_only import WITHDRAWN
 from tabwire.contract.requests import Attachment
 from tabwire.contract.transcripts import Asking, Caller, Message, StoredFile, ToolCall, digest_of
 
 MARK_BYTES = 8
+# Bytes that UTF-8 never has, so that no text can pass for another message.
+_OPENINGS, _FILE = {"user": b"\xff", "assistant": b"\xfe", "tool": b"\xfd"}, b"\xfc"
 
 
 def owner_of(caller: Caller) -> str:
@@ -27,15 +31,17 @@ def scope_of(caller: Caller, hint: str | None) -> str:
 
 def essence_of(messages: Iterable[Message]) -> bytes:
     """Without what clients change in passing. They fill in and reorder a call's arguments, and drop text beside it."""
-    parts = []
-    for role, text, files, calls, _ in messages:
-        if calls:
-            text = "".join([f"\0{call.name}" for call in calls])
+    parts: list[bytes] = []
+    for message in messages:
+        role, text = message.role, message.text
+        if message.calls:
+            text = "".join([f"\0{call.name}" for call in message.calls])
         elif role == "assistant":
             text = _as_answered(text)
-        text = text.strip()
-        parts.append(f"{role}:{list(map(_digest_of_file, files)) if files else ''}:{len(text)}:{text}")
-    return "".join(parts).encode(errors="surrogatepass")
+        parts.append(_OPENINGS[role] + text.strip().encode("utf-8", "surrogatepass"))
+        if message.files:
+            parts += [_FILE + _digest_of_file(file).encode() for file in message.files]
+    return b"".join(parts)
 
 
 def mark(message: Message) -> bytes:
@@ -77,7 +83,7 @@ class Marked:
                 arguments_of(message.calls),
             )
         ]
-        lengths = str([len(message.text) for message in messages])
+        lengths = to_json([len(message.text) for message in messages]).decode()
         # A host that keeps track itself vouches for its retries, whose system text may have moved.
         shaping = () if caller.session else (asking.system, asking.settings, lengths)
         self.request = digest_of(self.asked, asking.profile, *shaping, *exact)
@@ -108,7 +114,8 @@ def _digest_of_file(file: Attachment) -> str:
 
 def _as_answered(text: str) -> str:
     """Without text that the site withdrew, and without reasoning that the client has put in front."""
-    text = text.rpartition(WITHDRAWN)[2]
+    if WITHDRAWN in text:
+        text = text.rpartition(WITHDRAWN)[2]
     return text.partition("</think>")[2] or text if text.startswith("<think>") else text
 
 

@@ -133,10 +133,10 @@ def _as_said(messages: list[Message]) -> list[Message]:
                 continue
             if kept and kept[-1].role == "user" and not is_summary(kept[-1].text):
                 kept.pop()
-            message = message._replace(text=text or message.text)
+            message = replace(message, text=text or message.text)
         kept.append(message)
     *earlier, last = kept
-    cleaned = (one._replace(text=_MERGED_IN.sub("", one.text)) if one.role == "user" else one for one in earlier)
+    cleaned = (replace(one, text=_MERGED_IN.sub("", one.text)) if one.role == "user" else one for one in earlier)
     return [*cleaned, last]
 
 

@@ -6,6 +6,7 @@ Its transcript also holds slash commands, idle heartbeats, and messages that wer
 import json
 import mimetypes
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from pydantic import ConfigDict, Field, model_validator
@@ -124,7 +125,7 @@ class Context(_Foreign):
         steering = [entry for entry in waiting[:-1] if entry.timestamp > run.started_at > 0]
         new = list(filter(_says_something, map(_user_message, (*steering, *waiting[-1:]))))
         if new and run.is_reminder:
-            new[-1] = new[-1]._replace(text=openclaw.as_relayed(new[-1].text))
+            new[-1] = replace(new[-1], text=openclaw.as_relayed(new[-1].text))
         if new and (facts := self._facts(run)):
             new.insert(0, Message("user", facts))
         return messages + new, known

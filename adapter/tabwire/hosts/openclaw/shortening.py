@@ -32,4 +32,4 @@ def ever_shorter(question: Question) -> Iterator[Question]:
 
 def _cut(message: Message, room: int) -> Message:
     text = message.text
-    return message._replace(text=text[: room // 2] + _LEFT_OUT + text[-room // 2 :]) if len(text) > room else message
+    return replace(message, text=text[: room // 2] + _LEFT_OUT + text[-room // 2 :]) if len(text) > room else message

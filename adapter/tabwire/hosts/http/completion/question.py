@@ -78,8 +78,9 @@ class Question:
         """An estimate for the whole request, by which a client knows when to compact."""
         texts = [self.system, *(tool.description + tool.parameters.text for tool in self.tools.values())]
         texts += [message.text for message in self.messages]
-        texts += [call.arguments for message in self.messages for call in message.calls]
-        return tokens_in(*texts) + _TOKENS_PER_FILE * sum([len(message.files) for message in self.messages])
+        rich = [message for message in self.messages if message.calls or message.files]
+        texts += [call.arguments for message in rich for call in message.calls]
+        return tokens_in(*texts) + _TOKENS_PER_FILE * sum([len(message.files) for message in rich])
 
 
 def tools_from(offers: Sequence[Offer]) -> dict[str, Tool]:

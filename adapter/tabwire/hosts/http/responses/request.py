@@ -111,8 +111,7 @@ def _transcript(items: list[Item]) -> tuple[list[str], list[Message], list[Given
             if not messages or messages[-1].role != "assistant":
                 messages.append(Message("assistant", ""))
             if not messages[-1].calls:
-                calls = []
-                messages[-1] = messages[-1]._replace(calls=calls)
+                messages[-1].calls = calls = []
             name = full_name(item.get("name") or "", item.get("namespace"))
             arguments = raw_arguments(item["input"]) if "input" in item else item.get("arguments", "")
             calls.append(ToolCall(item.get("call_id", ""), name, arguments))
