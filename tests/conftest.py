@@ -108,9 +108,6 @@ def _check(world):
 
 
 def _is_clean(world, usual_accounts):
-    world.hang_up()
-    if world.configured:
-        world.reload_pages()
     troubles = ("queue", "paused", "restSeconds", "pendingDeletes")
     accounts = world.call("status")["accounts"]
     unsettled = world.rows("SELECT id FROM ai_runtime_runs WHERE evidence_json IS NOT NULL")
@@ -139,6 +136,9 @@ def world(worlds):
     clean = False
     try:
         _check(world)
+        world.hang_up()
+        if world.configured:
+            world.reload_pages()
         clean = _is_clean(world, worlds.accounts)
     finally:
         world.hang_up()

@@ -16,8 +16,8 @@ FILE = {"name": "notes.txt", "data": b64encode(b"some notes").decode()}
 def troubles(world, site, seed):
     """What went wrong in the redesign `seed`, with a first message and then one to an older conversation."""
     site.options(drift=seed, locale=LOCALES[seed % len(LOCALES)])
-    # A change of this setting makes tabwire load its tabs again, and so meet the new design.
-    world.configure(site, routes=["page"], page_seconds=30 + seed % 1000 / 1000)
+    world.reload_pages()
+    world.configure(site, routes=["page"])
     before, touched = site.asked() or [[]], len(site.get("decoys"))
     older = world.ask(site, f"older {seed}", "older")
     first = world.ask(site, f"first {seed}", f"seed-{seed}", attachments=[FILE] * (seed % 3 == 0))
