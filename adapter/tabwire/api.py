@@ -5,7 +5,7 @@ import os
 from collections.abc import AsyncIterator, Sequence
 from contextlib import suppress
 from itertools import count
-from typing import Any, Self, TypedDict, TypeVar, Unpack
+from typing import Any, Self, TypedDict, Unpack
 from uuid import uuid4
 
 from pydantic_core import from_json, to_json
@@ -20,7 +20,6 @@ from tabwire.home import find_home
 from tabwire.ipc.client import DaemonUnavailable, dial
 from tabwire.system.streams import open_streams
 
-R = TypeVar("R", bound=results.Result)
 _LONGEST_LINE = 2**30
 _Inbox = asyncio.Queue[dict[str, Any] | None]
 
@@ -117,7 +116,7 @@ class Tabwire:
             async for message in self._request("send", params):
                 ended = message["event"] == SendResult.event
                 yield EVENTS[message["event"]].model_validate(message["data"])
-        except (asyncio.CancelledError, GeneratorExit):
+        except asyncio.CancelledError, GeneratorExit:
             if self._writer and not ended:
                 self._writer.write(self._line("cancel", {"sendRequestId": key, "leaving": True})[1])
             raise
@@ -174,7 +173,7 @@ class Tabwire:
     async def status(self) -> DaemonStatus:
         return await self._call(DaemonStatus, "status")
 
-    async def _call(self, kind: type[R], method: str, **params: object) -> R:
+    async def _call[R: results.Result](self, kind: type[R], method: str, **params: object) -> R:
         async for message in self._request(method, params):
             last = message
         if last["event"] == Error.event:

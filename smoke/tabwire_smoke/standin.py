@@ -51,7 +51,7 @@ class StandIn:
         try:
             with build_opener(ProxyHandler({})).open(self._control + path, data, _CALL_SECONDS) as response:
                 return json.load(response)
-        except (OSError, ValueError):
+        except OSError, ValueError:
             raise Failed(
                 "This state directory's stand-in does not answer. Start one with: tabwire standin --home NEW_DIR"
             ) from None

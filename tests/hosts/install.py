@@ -1,7 +1,4 @@
-"""Installs the real host programs and coding agents under `.cache/hosts/`. Run: python tests/hosts/install.py
-
-OpenClaw needs a recent Node. Where the machine's is too old, conda-forge's is installed beside them, with micromamba.
-"""
+"""Installs the real host programs and coding agents under `.cache/hosts/`. Run: python tests/hosts/install.py"""
 
 import os
 import shutil
@@ -10,11 +7,11 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2] / ".cache" / "hosts"
-NODE = "24.16.0"
-VERSIONS = {"openclaw": "2026.9.6", "acpx": "0.19.1", "codex": "0.177.4", "claude": "2.1.358", "opencode": "1.19.5"}
+NODE = (26, 1)
+VERSIONS = {"openclaw": "2026.9.6", "acpx": "0.28.0", "codex": "0.182.0", "claude": "2.1.361", "opencode": "1.19.6"}
 PACKAGES = {"codex": "@openai/codex", "claude": "@anthropic-ai/claude-code", "opencode": "opencode-ai"}
-# The search path on which the programs and their Node come first.
-PATH = os.pathsep.join([*(str(ROOT / name / "bin") for name in ("node", *VERSIONS)), os.environ["PATH"]])
+# The search path on which the programs come first.
+PATH = os.pathsep.join([*(str(ROOT / name / "bin") for name in VERSIONS), os.environ["PATH"]])
 
 
 def program(name: str) -> Path:
@@ -22,14 +19,13 @@ def program(name: str) -> Path:
 
 
 def installed(name: str) -> bool:
-    return _receipt(name).exists() and program(name).exists() and _node_will_do()
+    return _receipt(name).exists() and program(name).exists()
 
 
 def install(name: str) -> Path:
     """Returns the program, installing it first if needed."""
-    if not _node_will_do():
-        _install_node()
     if not installed(name):
+        _require_node()
         shutil.rmtree(ROOT / name, ignore_errors=True)
         quiet = ("--no-audit", "--no-fund", "--loglevel=error")
         package = f"{PACKAGES.get(name, name)}@{VERSIONS[name]}"
@@ -39,21 +35,10 @@ def install(name: str) -> Path:
     return program(name)
 
 
-def _node_will_do() -> bool:
-    node = shutil.which("node", path=PATH)
-    if not node:
-        return False
-    version = tuple(map(int, subprocess.check_output([node, "-p", "process.versions.node"]).split(b".")[:2]))
-    return (24, 16) <= version < (25, 0) or version >= (26, 1)
-
-
-def _install_node() -> None:
-    if not shutil.which("micromamba"):
-        sys.exit(f"OpenClaw needs Node {NODE} or a later 24.x. Put that on PATH, or install micromamba.")
-    shutil.rmtree(ROOT / "node", ignore_errors=True)
-    channel = ("--override-channels", "--channel", "conda-forge")
-    command = ["micromamba", "create", "--yes", "--quiet", "--prefix", ROOT / "node", *channel, f"nodejs={NODE}"]
-    subprocess.run(command, check=True)
+def _require_node() -> None:
+    version = subprocess.check_output(["node", "-p", "process.versions.node"]) if shutil.which("node") else b"0"
+    if tuple(map(int, version.split(b".")[:2])) < NODE:
+        sys.exit(f"The host programs need Node {NODE[0]}.{NODE[1]} or later on PATH.")
 
 
 def _receipt(name: str) -> Path:

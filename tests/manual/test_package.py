@@ -18,8 +18,8 @@ from hosts.programs import OpenClaw
 pytestmark = [pytest.mark.browser, pytest.mark.timeout(600)]
 EVERY = list(product(("wheel", "sdist", "git"), ("pip", "uv")))
 INSTALLS = EVERY if os.environ.get("TABWIRE_INSTALLS") == "all" else [("wheel", "pip"), ("git", "uv")]
-# The tests' own Python may lie in root's home.
-SYSTEM_PYTHON = "/usr/bin/python3"
+# The tests' own Python may lie in root's home, where another user cannot run it.
+SYSTEM_PYTHON = shutil.which("python3.15", path="/usr/local/bin:/usr/bin")
 
 
 def source(form, folder):

@@ -6,7 +6,6 @@ Without names it installs the two that the tests use; only the benchmarks use op
 
 import subprocess
 import sys
-import venv
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2] / ".cache" / "peers"
@@ -14,8 +13,10 @@ ROOT = Path(__file__).resolve().parents[2] / ".cache" / "peers"
 # browser-cookie3 stays out: with it, both clients would read the cookies of a real browser.
 REQUIREMENTS = {
     "gemini-webapi": ("gemini-webapi==2.1.1", "curl_cffi==0.16.3"),
-    "g4f": ("g4f==8.8.6", "wasmtime==51.0.0", "numpy==2.4.6", "curl_cffi==0.18.0"),
+    "g4f": ("g4f==9.1.0", "wasmtime==51.0.0", "numpy==2.6.0", "curl_cffi==0.18.0"),
 }
+# It pins releases of pydantic and orjson that have no build for a later Python.
+PYTHONS = {"gemini-webapi": "python3.14"}
 NPM_REQUIREMENTS = {"opencli": ("@jackwener/opencli@1.8.7",)}
 PINS = REQUIREMENTS | NPM_REQUIREMENTS
 
@@ -37,7 +38,7 @@ def install(name: str) -> Path:
             (ROOT / name).mkdir(parents=True, exist_ok=True)
             installer = ["npm", "install", "--prefix", ROOT / name, "--ignore-scripts", "--no-audit", "--no-fund"]
         else:
-            venv.create(ROOT / name, clear=True, with_pip=True)
+            subprocess.run([PYTHONS.get(name, sys.executable), "-m", "venv", "--clear", ROOT / name], check=True)
             installer = [program(name), "-m", "pip", "install"]
         subprocess.run([*installer, "--quiet", *PINS[name]], check=True)
         _receipt(name).write_text("\n".join(PINS[name]))

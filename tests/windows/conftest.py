@@ -45,5 +45,7 @@ def windows(tmp_path_factory):
     subprocess.run([sys.executable, "-m", "uv", "build", "--quiet", "--wheel", "--out-dir", folder, ROOT], check=True)
     venv, wheel = as_windows(windows.scripts.parent), as_windows(next(folder.glob("*.whl")))
     windows.run(install.PYTHON / "python.exe", "-m", "venv", "--without-pip", "--system-site-packages", venv)
-    windows.run("python", "-m", "pip", "install", "--no-index", "--no-deps", "--no-compile", wheel)
+    windows.run(
+        "python", "-m", "pip", "install", "--no-index", "--no-deps", "--no-compile", "--ignore-requires-python", wheel
+    )
     return windows

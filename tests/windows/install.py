@@ -13,8 +13,10 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 ROOT = (HERE.parents[1] / ".cache" / "windows").resolve()
 PYTHON = ROOT / "python"
+# The newest that conda-forge has for Windows.
+VERSION = "3.14"
 # Playwright's own Node does not run under wine 8.
-PROGRAMS = ["python=3.11", "pip", "nodejs=22"]
+PROGRAMS = [f"python={VERSION}", "pip", "nodejs=22"]
 LINUX_ONLY = ("build", "import-linter", "mypy", "ruff", "tabwire", "types-", "uv")
 
 
@@ -44,7 +46,7 @@ def installed():
 
 
 def install():
-    if not (PYTHON / "bcryptprimitives.dll").exists():
+    if not all((PYTHON / name).exists() for name in ("bcryptprimitives.dll", f"python{VERSION.replace('.', '')}.dll")):
         shutil.rmtree(ROOT, ignore_errors=True)
         channel = ("--override-channels", "--channel", "conda-forge", "--platform", "win-64")
         _run("micromamba", "create", "--yes", "--quiet", "--prefix", PYTHON, *channel, *PROGRAMS)
@@ -53,7 +55,7 @@ def install():
         _run("wine", "winecfg", "-v", "win10")
         _run("x86_64-w64-mingw32-gcc", "-shared", "-o", PYTHON / "bcryptprimitives.dll", HERE / "process_prng.c")
     # Unlike pip, uv also takes the dependencies that only Windows has.
-    target = ("--target", PYTHON / "Lib/site-packages", "--python-platform", "windows", "--python-version", "3.11")
+    target = ("--target", PYTHON / "Lib/site-packages", "--python-platform", "windows", "--python-version", VERSION)
     _run(sys.executable, "-m", "uv", "pip", "install", "--quiet", "--only-binary", ":all:", *target, *requirements())
     (ROOT / "installed").write_text("\n".join(requirements()))
 

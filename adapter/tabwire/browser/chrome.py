@@ -112,7 +112,7 @@ class Chrome:
                 return bool(self._context and self._cdp and await self._cdp.send("Browser.getVersion"))
         return False
 
-    def _close_unwanted(self, opening: "asyncio.Task[Tab]") -> None:
+    def _close_unwanted(self, opening: asyncio.Task[Tab]) -> None:
         if not (opening.cancelled() or opening.exception()):
             self._closing.add(closing := asyncio.create_task(opening.result().close()))
             closing.add_done_callback(self._closing.discard)

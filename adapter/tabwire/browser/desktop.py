@@ -78,7 +78,7 @@ class Desktop:
     keyring: bool
 
     @classmethod
-    def here(cls, executable: str, environment: Mapping[str, str]) -> "Desktop":
+    def here(cls, executable: str, environment: Mapping[str, str]) -> Desktop:
         return cls(
             executable,
             display=not _LINUX or bool(environment.get("DISPLAY") or environment.get("WAYLAND_DISPLAY")),
@@ -86,7 +86,7 @@ class Desktop:
         )
 
     @classmethod
-    def for_turns(cls, directory: Path, profile: Profile, environment: Mapping[str, str]) -> "Desktop":
+    def for_turns(cls, directory: Path, profile: Profile, environment: Mapping[str, str]) -> Desktop:
         present = cls.here(programs_for(directory, profile)[0], environment)
         if not (login := cls.recorded(directory)):
             return present
@@ -95,7 +95,7 @@ class Desktop:
         return present._with_keyring_of(login)
 
     @classmethod
-    def for_sign_in(cls, directory: Path, profile: Profile, environment: Mapping[str, str]) -> "Desktop":
+    def for_sign_in(cls, directory: Path, profile: Profile, environment: Mapping[str, str]) -> Desktop:
         present = cls.here(programs_for(directory, profile)[0], environment)
         if earlier := cls.recorded(directory):
             # The other sites' cookies in this directory decrypt only as they were encrypted.
@@ -104,7 +104,7 @@ class Desktop:
         return cls(present.executable, present.display, present.keyring and present.display)
 
     @classmethod
-    def recorded(cls, directory: Path) -> "Desktop | None":
+    def recorded(cls, directory: Path) -> Desktop | None:
         path = directory / _LOGIN_FILE
         return cls(**json.loads(path.read_bytes())) if path.exists() else None
 
@@ -126,7 +126,7 @@ class Desktop:
             *profile.browser_args,
         ]
 
-    def _with_keyring_of(self, login: "Desktop") -> "Desktop":
+    def _with_keyring_of(self, login: Desktop) -> Desktop:
         if login.keyring and not self.keyring:
             raise _out_of_reach("keyring that protects its cookies")
         return Desktop(self.executable, self.display, login.keyring)

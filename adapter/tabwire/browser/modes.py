@@ -7,7 +7,7 @@ from tabwire.browser.tab import Tab, script
 from tabwire.contract.errors import Reason, Refusal, changed
 
 _STEPS = script(__file__, "modes.js")
-Labels = Mapping[str, Sequence[str]]
+type Labels = Mapping[str, Sequence[str]]
 
 
 class ModeControl(PagePart):

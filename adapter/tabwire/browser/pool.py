@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Coroutine
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Protocol
 
 from tabwire.browser.tab import Tab
 
@@ -11,10 +11,7 @@ class Seated(Protocol):
     tab: Tab
 
 
-S = TypeVar("S", bound=Seated)
-
-
-class Pool(Generic[S]):
+class Pool[S: Seated]:
     """Keyed by the conversation that a tab was loaded at or began; None is a blank chat. A tab is loaded only once."""
 
     def __init__(self) -> None:
@@ -72,5 +69,5 @@ class Pool(Generic[S]):
                 del self._open[key]
 
 
-def _loaded(task: asyncio.Task[S]) -> S | None:
+def _loaded[S: Seated](task: asyncio.Task[S]) -> S | None:
     return task.result() if task.done() and not task.cancelled() and not task.exception() else None

@@ -67,7 +67,7 @@ class Tab:
                 yield self.page
         except Refusal:
             raise
-        except (TimeoutError, PlaywrightTimeout):
+        except TimeoutError, PlaywrightTimeout:
             if self.lost:
                 raise TabLost from None
             raise Refusal(Reason.TIMEOUT, "The site's page did not respond in time.") from None

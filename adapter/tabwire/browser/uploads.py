@@ -61,7 +61,7 @@ class Uploader:
             await page.keyboard.press("Escape")
             return {name: Rung(rung) for name, rung in (await self._step(steps, "rungs")).items()}
 
-    async def _hand_over(self, steps: JSHandle, upload: Upload, watch: "_Watch") -> None:
+    async def _hand_over(self, steps: JSHandle, upload: Upload, watch: _Watch) -> None:
         await self._load_carrier(steps, upload)
         way, opened_menu = await self._step(steps, "locate")
         if way == "item":
@@ -110,7 +110,7 @@ class _Watch:
         self._first_urls = first_urls
 
     @contextmanager
-    def listening(self) -> Iterator["_Watch"]:
+    def listening(self) -> Iterator[_Watch]:
         listeners: dict[Any, Any] = {"request": self._asked, "response": self._answered, "filechooser": self._choosing}
         for event, listener in listeners.items():
             self._page.on(event, listener)

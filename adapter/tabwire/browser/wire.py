@@ -26,7 +26,7 @@ class Request:
     body: bytes
 
     @classmethod
-    def of(cls, request: Mapping[str, Any]) -> "Request":
+    def of(cls, request: Mapping[str, Any]) -> Request:
         body = b"".join(b64decode(entry.get("bytes", "")) for entry in request.get("postDataEntries", ()))
         return cls(request["method"], urlsplit(request["url"]), _lower(request["headers"]), body)
 
@@ -52,7 +52,7 @@ class Held:
         self.released, self.url = True, url
 
 
-Keeper = Callable[[Held], Awaitable[None]]
+type Keeper = Callable[[Held], Awaitable[None]]
 
 
 def _lower(headers: Mapping[str, str]) -> dict[str, str]:

@@ -1,7 +1,5 @@
 """`tabwire ask`: one turn."""
 
-from __future__ import annotations
-
 import json
 import os
 import signal

@@ -1,7 +1,5 @@
 """What `tabwire ask` shows. The answer goes to standard output; everything else to standard error."""
 
-from __future__ import annotations
-
 from tabwire.cli.progress import Progress
 from tabwire.cli.terminal import tell, write_text
 from tabwire.contract.answer import Answer

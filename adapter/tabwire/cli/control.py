@@ -1,7 +1,5 @@
 """`tabwire status`, `queue`, `cancel` and `stop`. None of them starts the daemon."""
 
-from __future__ import annotations
-
 import os
 
 from tabwire.cli.methods import call

@@ -1,7 +1,5 @@
 """`tabwire delete` and `tabwire retry-deletes`."""
 
-from __future__ import annotations
-
 import re
 import sys
 from argparse import ArgumentTypeError

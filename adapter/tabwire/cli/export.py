@@ -1,7 +1,5 @@
 """`tabwire export`: a whole session, as Markdown or JSON, with its attachments and images."""
 
-from __future__ import annotations
-
 import json
 import mimetypes
 import re

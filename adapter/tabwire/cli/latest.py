@@ -1,7 +1,5 @@
 """`-c`: the session that was last used."""
 
-from __future__ import annotations
-
 import re
 
 from tabwire.cli.methods import call

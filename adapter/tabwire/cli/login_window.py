@@ -110,6 +110,6 @@ def _tunnel_to(port: int) -> str:
     *_, host, ssh_port = (os.environ.get("SSH_CONNECTION") or f"{socket.gethostname()} 22").split()
     try:
         user = getpass.getuser()
-    except (KeyError, OSError):
+    except KeyError, OSError:
         user = "USER"
     return f"ssh -L {port}:127.0.0.1:{port} -N {'' if ssh_port == '22' else f'-p {ssh_port} '}{user}@{host}"

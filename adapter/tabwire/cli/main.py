@@ -1,7 +1,5 @@
 """Finds the command and runs it. Only that command's module is imported, since a host pays for each start."""
 
-from __future__ import annotations
-
 import os
 import sys
 

@@ -1,7 +1,5 @@
 """Calling one method of the `stdio` dialect from a command."""
 
-from __future__ import annotations
-
 import json
 
 from tabwire.cli.progress import Progress

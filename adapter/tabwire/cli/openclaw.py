@@ -1,7 +1,5 @@
 """`tabwire openclaw`: the set-up for a person, and the commands that the plugin runs."""
 
-from __future__ import annotations
-
 import json
 import os
 import signal

@@ -1,7 +1,5 @@
 """The subprocess dialects: name the dialect, then pipe lines both ways."""
 
-from __future__ import annotations
-
 import _thread
 
 from tabwire.cli.terminal import Parser, complain

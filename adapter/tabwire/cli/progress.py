@@ -1,7 +1,5 @@
 """A sign of life on standard error while a command waits."""
 
-from __future__ import annotations
-
 import os
 import sys
 import time

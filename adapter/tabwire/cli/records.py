@@ -1,7 +1,5 @@
 """The commands that read what tabwire has: sessions, their turns, the audit log and an account's modes."""
 
-from __future__ import annotations
-
 from tabwire.cli.methods import call
 from tabwire.cli.tables import SESSION_COLUMNS, add_limit, limit_of, local_time, short_title, show_rows
 from tabwire.cli.terminal import Parser, scope_of, show_json, tell, write_text

@@ -1,7 +1,5 @@
 """Rows for people as a table, and for programs as a JSON array."""
 
-from __future__ import annotations
-
 from datetime import datetime
 
 from tabwire.cli.terminal import Parser, show_json, show_table, tell
@@ -12,8 +10,8 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Mapping
     from typing import Any
 
-    Row = dict[str, Any]
-    Columns = Mapping[str, str | Callable[[Row], object]]
+    type Row = dict[str, Any]
+    type Columns = Mapping[str, str | Callable[[Row], object]]
 
 _PAGE = 50
 _TITLE_WIDTH = 40

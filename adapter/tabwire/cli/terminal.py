@@ -1,7 +1,5 @@
 """What the commands share: options, and output that is safe for a terminal."""
 
-from __future__ import annotations
-
 import argparse
 import os
 import sys
@@ -77,4 +75,4 @@ def show_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
 
     cells = [headings, *(["-" if cell is None else printable(str(cell)) for cell in row] for row in rows)]
     widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
-    write_text("".join("  ".join(map(set_cell_size, row, widths)).rstrip() + "\n" for row in cells))
+    write_text("".join("  ".join(map(set_cell_size, row, widths, strict=False)).rstrip() + "\n" for row in cells))

@@ -1,7 +1,5 @@
 """The fold of a turn's events into an answer. Standard library only: the subprocess uses it."""
 
-from __future__ import annotations
-
 from types import SimpleNamespace
 
 from tabwire.contract.append_only import AppendOnly

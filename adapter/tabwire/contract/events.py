@@ -141,7 +141,7 @@ class Error(Event):
     message: str
 
 
-Emit = Callable[[Event], None]
+type Emit = Callable[[Event], None]
 
 EVENTS: dict[str, type[Event]] = {
     kind.event: kind

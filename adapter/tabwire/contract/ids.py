@@ -26,6 +26,7 @@ RequestId = NewType("RequestId", str)
 # The site's own, unlike the three above, which callers choose.
 ConversationId = NewType("ConversationId", str)
 
+# A `type` statement would put its own name into the published schema.
 _Kind = TypeVar("_Kind", bound=str)
 # An id as it comes from a caller.
 Checked = Annotated[_Kind, StringConstraints(min_length=1, max_length=256), AfterValidator(_plain)]

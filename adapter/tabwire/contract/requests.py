@@ -1,6 +1,6 @@
 """The parameters of each method."""
 
-from typing import Annotated, Any, Self, TypeVar
+from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, ValidationError, field_validator, model_validator
 
@@ -164,10 +164,7 @@ class RequestLine(Model):
     params: dict[str, Any] = Field(default_factory=dict)
 
 
-M = TypeVar("M", bound=Model)
-
-
-def parse(model: type[M], value: object) -> M:
+def parse[M: Model](model: type[M], value: object) -> M:
     """Validate JSON from a caller: camelCase names only, and no coercion."""
     try:
         return model.model_validate(value, strict=True, by_alias=True, by_name=False)

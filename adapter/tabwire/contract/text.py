@@ -1,7 +1,5 @@
 """Text as people save it: UTF-8, or what a byte order mark says. Standard library only: the subprocess uses it."""
 
-from __future__ import annotations
-
 import codecs
 
 TYPE_CHECKING = False

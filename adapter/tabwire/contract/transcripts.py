@@ -99,7 +99,7 @@ class Started:
     # Whether a fresh conversation could be told all that this one has, and would help.
     renewable: bool
     scope: str
-    asked: "hashlib._Hash"
+    asked: hashlib._Hash
 
 
 def digest_of(*parts: str) -> str:

@@ -116,7 +116,7 @@ class Daemon:
         try:
             name = DIALECTS[hello["dialect"]]
             dialect = import_module(name) if name in sys.modules else await asyncio.to_thread(import_module, name)
-        except (KeyError, ImportError):
+        except KeyError, ImportError:
             cause = f"The running daemon, tabwire {VERSION}, cannot speak '{hello['dialect']}'."
             writer.write(REFUSED + f"{cause} Run: tabwire stop, and then your command again.\n".encode())
             return

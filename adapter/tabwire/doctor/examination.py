@@ -196,7 +196,7 @@ class Examination:
 def _version_of(program: str, seconds: float) -> str:
     try:
         said = subprocess.run([program, "--version"], capture_output=True, check=True, timeout=seconds).stdout
-    except (OSError, subprocess.SubprocessError):
+    except OSError, subprocess.SubprocessError:
         raise unavailable(f"The browser {program} does not run.") from None
     version = re.search(rb"[A-Za-z ]{1,40} [0-9]+(\.[0-9]+){2,3}", said)
     return version[0].decode() if version else "An unknown version"

@@ -1,7 +1,5 @@
 """The thin client. A host starts it once per turn, so it imports as little as it can, all from the standard library."""
 
-from __future__ import annotations
-
 import json
 import os
 import sys

@@ -1,7 +1,5 @@
 """The lock that one daemon holds for as long as its process lives."""
 
-from __future__ import annotations
-
 import os
 from contextlib import suppress
 

@@ -5,7 +5,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import ClassVar, Generic, Literal, TypeVar
+from typing import ClassVar, Literal
 from urllib.parse import urlsplit
 
 from tabwire.browser.composer import Composer
@@ -42,7 +42,7 @@ class Outgoing:
 class Driver(ABC):
     """One tab on the site. Its calls are made inside the page, and raise `Refusal`."""
 
-    def __init__(self, site: "Site", tab: Tab, profile: Profile, conversation_id: str | None) -> None:
+    def __init__(self, site: Site, tab: Tab, profile: Profile, conversation_id: str | None) -> None:
         """`conversation_id` is the one that the tab is loaded at."""
         self.site = site
         self.tab = tab
@@ -125,10 +125,7 @@ def _clue(transcript: Transcript | None) -> str:
     return ""
 
 
-D = TypeVar("D", bound=Driver)
-
-
-class Route(ABC, Generic[D]):
+class Route[D: Driver](ABC):
     """One attempt to send one message."""
 
     # Whether the tab must show the conversation; if not, any tab on the site will do.
@@ -185,7 +182,7 @@ class Route(ABC, Generic[D]):
         return 0
 
 
-class ComposerRoute(Route[D]):
+class ComposerRoute[D: Driver](Route[D]):
     """The page's own way to send."""
 
     uses_composer = True

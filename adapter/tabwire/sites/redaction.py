@@ -46,7 +46,7 @@ class Redactor:
     def document(self, text: str, depth: int = 0) -> str:
         try:
             value = json.loads(text)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             return outline(text)
         return as_json(self.value(value, "", depth))
 

@@ -13,7 +13,7 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 def load(text: str | bytes, step: str = "stream") -> Any:
     try:
         return json.loads(text)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         raise changed(step, "the site sent something that is not JSON") from None
 
 

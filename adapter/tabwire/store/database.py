@@ -19,7 +19,7 @@ _SETTINGS = """
     PRAGMA secure_delete = ON; PRAGMA foreign_keys = ON;
 """
 
-Arguments = Sequence[object] | Mapping[str, object]
+type Arguments = Sequence[object] | Mapping[str, object]
 
 
 def timestamp(seconds: float) -> str:

@@ -1,7 +1,5 @@
 """Starting a process that outlives its starter, and whatever ends the starter's group, console or job."""
 
-from __future__ import annotations
-
 import os
 import subprocess
 import sys

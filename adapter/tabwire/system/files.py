@@ -1,7 +1,5 @@
 """Where a user's data goes, who may read it, and a lock that a child can inherit."""
 
-from __future__ import annotations
-
 import os
 import sys
 

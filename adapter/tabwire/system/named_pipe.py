@@ -1,7 +1,5 @@
 """The channel on Windows: a named pipe that admits only its owner, and whose owner the caller checks."""
 
-from __future__ import annotations
-
 import _winapi
 import ctypes
 import io

@@ -1,7 +1,5 @@
 """Being told to stop: by Ctrl-C, by a service manager, or by a terminal that has closed."""
 
-from __future__ import annotations
-
 import signal
 import sys
 from contextlib import contextmanager

@@ -8,8 +8,8 @@ from typing import Any
 
 from tabwire.system.channel import Channel
 
-Streams = tuple[asyncio.StreamReader, asyncio.StreamWriter]
-Connected = Callable[[asyncio.StreamReader, asyncio.StreamWriter], Coroutine[Any, Any, None]]
+type Streams = tuple[asyncio.StreamReader, asyncio.StreamWriter]
+type Connected = Callable[[asyncio.StreamReader, asyncio.StreamWriter], Coroutine[Any, Any, None]]
 
 if sys.platform == "win32":
     from tabwire.system.named_pipe import instance, name_in

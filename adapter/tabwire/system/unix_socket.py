@@ -1,7 +1,5 @@
 """The channel on POSIX: a socket in the state directory."""
 
-from __future__ import annotations
-
 import os
 import socket
 import sys
@@ -22,7 +20,7 @@ def connect(home: str, seconds: float) -> socket.socket | None:
     connection.settimeout(seconds)
     try:
         _at_the_socket(home, connection.connect)
-    except (FileNotFoundError, ConnectionError, BlockingIOError):
+    except FileNotFoundError, ConnectionError, BlockingIOError:
         connection.close()
         return None
     return connection

@@ -2,16 +2,13 @@
 
 import asyncio
 from collections.abc import Awaitable
-from typing import TypeVar
 
 from tabwire.contract.errors import Reason, Refusal
 from tabwire.sites.model import Identity, Transcript
 from tabwire.sites.protocol import Driver
 
-T = TypeVar("T")
 
-
-async def as_account(driver: Driver, account_id: str | None, call: Awaitable[T]) -> tuple[Identity, T]:
+async def as_account[T](driver: Driver, account_id: str | None, call: Awaitable[T]) -> tuple[Identity, T]:
     """Make `call` and check the account, side by side. The account's failure explains the call's, so it wins."""
     identity, result = await asyncio.gather(driver.identity(), call, return_exceptions=True)
     if isinstance(identity, BaseException):

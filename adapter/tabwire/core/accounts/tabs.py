@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
-from typing import TypeVar
 
 from tabwire.browser.chrome import Chrome
 from tabwire.browser.loss import TabLost
@@ -14,7 +13,6 @@ from tabwire.contract.errors import Reason, Refusal
 from tabwire.contract.profile import Profile
 from tabwire.sites.protocol import Driver, Site
 
-T = TypeVar("T")
 # An open page knows its login only as of its load, so these are believed only of a fresh one.
 _STALE_SIGNS = (Reason.LOGIN_REQUIRED, Reason.PAGE_IDENTITY_MISMATCH, Reason.PAGE_NOT_FOUND)
 
@@ -54,7 +52,7 @@ class SiteTabs:
         """The tab in which to write in that conversation."""
         return self.any_key() if self.moving and self.pool.keys() else conversation_id
 
-    def load(self, profile: Profile, conversation_id: str | None) -> "asyncio.Future[SiteTab]":
+    def load(self, profile: Profile, conversation_id: str | None) -> asyncio.Future[SiteTab]:
         if (settings := _page_settings(profile)) != self._settings:
             # With a repaired selector, it may move again.
             self._settings, self.moving = settings, True
@@ -95,7 +93,7 @@ class SiteTabs:
 
         return keep
 
-    async def call(self, profile: Profile, use: Callable[[Driver], Awaitable[T]]) -> T:
+    async def call[T](self, profile: Profile, use: Callable[[Driver], Awaitable[T]]) -> T:
         """Make direct calls in whichever tab is at hand; they can run beside a turn."""
         warm = bool(self.pool.keys())
         while True:

@@ -19,7 +19,7 @@ from tabwire.store.rows import Binding, Run
 from tabwire.store.store import Store
 
 # A message, after the turn that it is or follows.
-_Placed = tuple[int, HistoryMessage]
+type _Placed = tuple[int, HistoryMessage]
 
 
 @dataclass

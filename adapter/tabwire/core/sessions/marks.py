@@ -123,5 +123,5 @@ def _canonical(arguments: str) -> str:
     try:
         # JavaScript clients write 1.0 back as 1.
         return json.dumps(json.loads(arguments, parse_int=float), sort_keys=True)
-    except (ValueError, RecursionError, OverflowError):
+    except ValueError, RecursionError, OverflowError:
         return arguments

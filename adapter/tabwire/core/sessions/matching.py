@@ -25,7 +25,7 @@ from tabwire.store.exchanges import REPAIR, SECONDS_WITHOUT_DELIVERY, Answered, 
 from tabwire.store.store import Store
 
 # Gives the message for a place, and the briefing that the conversation then has.
-Compose = Callable[[Place], tuple[Send, Mapping[str, Any]]]
+type Compose = Callable[[Place], tuple[Send, Mapping[str, Any]]]
 # Of a site's limit for a conversation. The rest is for the estimate's error, and for the answer.
 _USABLE = 0.75
 

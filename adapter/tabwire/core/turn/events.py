@@ -2,11 +2,8 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from typing import TypeVar
 
 from tabwire.contract.events import Event, SendResult, TextDelta, TextReplaced, Waiting
-
-E = TypeVar("E", bound=Event)
 
 
 class TurnEvents:
@@ -25,7 +22,7 @@ class TurnEvents:
         self._events.append(event)
         self._grown.set()
 
-    def of_kind(self, *kinds: type[E]) -> list[E]:
+    def of_kind[E: Event](self, *kinds: type[E]) -> list[E]:
         return [event for event in self._events if isinstance(event, kinds)]
 
     def follow(self) -> AsyncIterator[Event]:

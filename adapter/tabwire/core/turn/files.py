@@ -38,7 +38,7 @@ class TurnFiles:
                 path = self._folder(run) / f"{run.id}-{number:02}{mimetypes.guess_extension(kind) or ''}"
                 path.write_bytes(data)
                 turn.events.put(Media(path=str(path)))
-            except (Refusal, OSError):
+            except Refusal, OSError:
                 turn.log.warning("An image could not be saved")
                 turn.events.put(Media(url=site.url(run.remote_conversation_id, turn.profile.account_index)))
 

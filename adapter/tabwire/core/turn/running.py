@@ -2,14 +2,12 @@
 
 import asyncio
 from collections.abc import Callable, Coroutine, Iterator, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 from tabwire.contract.errors import Refusal
 from tabwire.contract.ids import UserId
 from tabwire.core.turn.turn import Turn
 from tabwire.store.rows import RunRow, SessionRow
-
-T = TypeVar("T")
 
 
 class RunningTurns(Mapping[RunRow, Turn]):
@@ -26,7 +24,7 @@ class RunningTurns(Mapping[RunRow, Turn]):
     def __len__(self) -> int:
         return len(self._turns)
 
-    def arrive(self, user_id: UserId, admission: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+    def arrive[T](self, user_id: UserId, admission: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
         task = asyncio.create_task(admission)
         self._arriving[task] = user_id
         task.add_done_callback(self._arriving.pop)

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Awaitable
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any
 
 import structlog
 
@@ -20,7 +20,6 @@ from tabwire.store.rows import Run
 from tabwire.store.store import Store
 
 log = structlog.get_logger()
-T = TypeVar("T")
 
 # For the site to end a stream that it was asked to stop, or to acknowledge one so that it can be asked.
 STOP_SECONDS = 2.0
@@ -58,7 +57,7 @@ class Turn:
         if self.callers <= leaving and not self.released:
             self.cancel(interrupted("The caller left before the message was released."))
 
-    async def unless_cancelled(self, work: Awaitable[T]) -> T:
+    async def unless_cancelled[T](self, work: Awaitable[T]) -> T:
         """For the steps before a send, which can simply be abandoned."""
         task = asyncio.ensure_future(work)
         either: list[asyncio.Future[Any]] = [task, self._cancelling]

@@ -3,15 +3,12 @@
 import asyncio
 from collections.abc import Callable, Coroutine
 from functools import wraps
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 from acp import RequestError
 
 from tabwire.contract.errors import Reason
 from tabwire.core.service import as_refusal
-
-P = ParamSpec("P")
-T = TypeVar("T")
 
 # Clients retry an internal error, so a message that may be on the site gets a code of our own.
 NOT_TO_BE_RETRIED = -32050
@@ -25,7 +22,7 @@ def error(reason: Reason, message: str, data: dict[str, Any] | None = None, code
     return RequestError(code or _CODES.get(reason, _INTERNAL), message, data)
 
 
-def answered(method: Callable[P, Coroutine[Any, Any, T]]) -> Callable[P, Coroutine[Any, Any, T]]:
+def answered[**P, T](method: Callable[P, Coroutine[Any, Any, T]]) -> Callable[P, Coroutine[Any, Any, T]]:
     """Names each failure, and keeps a client's `$/cancel_request` from cutting the core short."""
 
     async def named(*arguments: P.args, **options: P.kwargs) -> T:

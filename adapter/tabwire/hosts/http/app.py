@@ -30,9 +30,9 @@ from tabwire.hosts.http.output import Output
 from tabwire.hosts.http.responses import request as responses
 from tabwire.hosts.http.unread import UnreadBodies
 
-Handler = Callable[[Core, Scope, Request], Awaitable[Response]]
+type Handler = Callable[[Core, Scope, Request], Awaitable[Response]]
 # All that an API is: from a body and its headers to a question, and the way to put its answer.
-Translator = Callable[[RawBody, Mapping[str, str]], tuple[Question, Output]]
+type Translator = Callable[[RawBody, Mapping[str, str]], tuple[Question, Output]]
 
 
 async def _complete(translate: Translator, core: Core, scope: Scope, request: Request) -> Response:

@@ -12,7 +12,7 @@ from contextlib import AsyncExitStack, asynccontextmanager, nullcontext, suppres
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
-from typing import IO, Annotated, Any, TypeVar
+from typing import IO, Annotated, Any
 from uuid import uuid4
 
 import ijson  # type: ignore[import-untyped]
@@ -39,10 +39,8 @@ _FILE_PLACES = re.compile(
 DATA_URL = re.compile(r"data:(?P<type>[\w.+-]{1,100}/[\w.+-]{1,100})?(?:;[\w.=-]{1,100}){0,4};base64,")
 BYTES_ONLY = "tabwire opens no URL, path or file id. Send the bytes"
 
-_Item = TypeVar("_Item")
-_Shape = TypeVar("_Shape", bound=BaseModel)
-TextOr = Annotated[
-    Annotated[str | None, Tag("~text")] | Annotated[_Item, Tag("~list")],
+type TextOr[Item] = Annotated[
+    Annotated[str | None, Tag("~text")] | Annotated[Item, Tag("~list")],
     Discriminator(lambda value: "~list" if type(value) is list else "~text"),
 ]
 
@@ -81,9 +79,9 @@ class Bodies:
         self._thread = ThreadPoolExecutor(1)
 
     @asynccontextmanager
-    async def read(
-        self, request: Request, translate: Callable[[RawBody, Mapping[str, str]], _Item], closing: AsyncExitStack
-    ) -> AsyncIterator[_Item]:
+    async def read[Item](
+        self, request: Request, translate: Callable[[RawBody, Mapping[str, str]], Item], closing: AsyncExitStack
+    ) -> AsyncIterator[Item]:
         """A large body arrives on disk, and only one at a time is within the block. Its files last until `closing`."""
         declared = int(request.headers.get("content-length", 0))
         with SpooledTemporaryFile(_SMALL, dir=str(self._home)) as file:
@@ -101,7 +99,7 @@ class Bodies:
                 yield await run(self._thread if large else None, translate, body, request.headers)
 
 
-def parsed(body: RawBody, shape: type[_Shape]) -> _Shape:
+def parsed[Shape: BaseModel](body: RawBody, shape: type[Shape]) -> Shape:
     large = body.file.tell() > _SMALL
     body.file.seek(0)
     try:

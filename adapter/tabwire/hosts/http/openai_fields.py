@@ -1,10 +1,9 @@
 """What OpenAI's APIs have in common: a message's parts, tools, formats, and the shape of an error."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any, Literal, NotRequired
+from typing import Annotated, Any, Literal, NotRequired, TypedDict
 
 from pydantic import BeforeValidator, Field, model_validator
-from typing_extensions import TypedDict
 
 from tabwire.contract.errors import Reason
 from tabwire.contract.requests import Attachment

@@ -12,7 +12,7 @@ from google.protobuf.unknown_fields import UnknownFieldSet
 from tabwire.contract.errors import changed
 from tabwire.sites import shapes
 
-Path = tuple[int, ...]
+type Path = tuple[int, ...]
 
 
 class Fields(ABC):
@@ -22,21 +22,21 @@ class Fields(ABC):
     def __bool__(self) -> bool: ...
 
     @abstractmethod
-    def _one(self, index: int) -> "Fields": ...
+    def _one(self, index: int) -> Fields: ...
 
     @abstractmethod
-    def _many(self, index: int) -> list["Fields"]: ...
+    def _many(self, index: int) -> list[Fields]: ...
 
     @abstractmethod
     def _scalar(self) -> object: ...
 
-    def at(self, path: Path) -> "Fields":
+    def at(self, path: Path) -> Fields:
         found = self
         for index in path:
             found = found._one(index)
         return found
 
-    def each(self, path: Path) -> list["Fields"]:
+    def each(self, path: Path) -> list[Fields]:
         """A list in JSON, a repeated field in protobuf."""
         return self.at(path[:-1])._many(path[-1])
 
@@ -57,7 +57,7 @@ class Array(Fields):
     def __bool__(self) -> bool:
         return self.value is not None
 
-    def _one(self, index: int) -> "Array":
+    def _one(self, index: int) -> Array:
         value = self.value
         if not isinstance(value, list) or not value:
             return Array(None)
@@ -76,6 +76,11 @@ class Array(Fields):
         return self.value
 
 
+def bytes_of(text: str) -> bytes:
+    """From base64 in either alphabet, padded or not."""
+    return b64decode(text.replace("-", "+").replace("_", "/") + "==")
+
+
 class Protobuf(Fields):
     """There is no schema, so bytes are a message or a string according to how they are asked for."""
 
@@ -83,9 +88,9 @@ class Protobuf(Fields):
         self._value = value
 
     @classmethod
-    def from_base64(cls, text: str, step: str) -> "Protobuf":
+    def from_base64(cls, text: str, step: str) -> Protobuf:
         try:
-            return cls(b64decode(text + "==", altchars=b"-_"))
+            return cls(bytes_of(text))
         except ValueError:
             raise changed(step, "a message on the channel is not base64") from None
 

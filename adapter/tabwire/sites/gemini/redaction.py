@@ -2,7 +2,7 @@
 
 import json
 import re
-from base64 import b64decode, b64encode
+from base64 import b64encode
 from collections.abc import Iterator
 from typing import Any
 
@@ -11,6 +11,7 @@ from google.protobuf.message import DecodeError
 from google.protobuf.unknown_fields import UnknownFieldSet
 
 from tabwire.sites.gemini import facts
+from tabwire.sites.gemini.fields import bytes_of
 from tabwire.sites.redaction import AllowList, Redactor, as_json, one_of, outline
 from tabwire.sites.shapes import at, list_at, text_at
 
@@ -32,7 +33,7 @@ def redact(body: bytes) -> bytes:
 def _rows(line: str, redactor: Redactor) -> str:
     try:
         rows = json.loads(line)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return outline(line)
     masked = redactor.value(rows)
     for position, row in enumerate(list_at(rows)):
@@ -47,7 +48,7 @@ def _frames(text: str, redactor: Redactor) -> Iterator[str]:
     while header := _HEADER.match(text, position):
         try:
             items, position = reader.raw_decode(text, header.end())
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             yield header[0]
             position = header.end()
             break
@@ -60,7 +61,7 @@ def _item(item: Any, redactor: Redactor) -> Any:
     masked, message = redactor.value(item), text_at(item, 1, 0)
     if message and message not in _WORDS:
         try:
-            masked[1][0] = b64encode(_protobuf(b64decode(message + "==", altchars=b"-_"), redactor)).decode()
+            masked[1][0] = b64encode(_protobuf(bytes_of(message), redactor)).decode()
         except ValueError:
             masked[1][0] = "x"
     if status := list_at(item, 1, "__sm__", "status"):

@@ -1,10 +1,9 @@
 """A Chat Completions request, as a question."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, NotRequired
+from typing import Annotated, Any, Literal, NotRequired, TypedDict
 
 from pydantic import Field
-from typing_extensions import TypedDict
 
 from tabwire.contract.transcripts import Message, ToolCall
 from tabwire.hosts.http.body import Lenient, RawBody, parsed

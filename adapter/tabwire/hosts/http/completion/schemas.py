@@ -69,7 +69,7 @@ def schema_of(contents: dict[str, Any], whose: str) -> Schema:
         problem = _described(error)
         if isinstance(error.kind, ValidationErrorKind.Referencing):
             problem = "a '$ref' points to nothing within it, and tabwire fetches nothing. Put that part under '$defs'"
-    except (RecursionError, ValueError):
+    except RecursionError, ValueError:
         problem = "it is nested too deeply, or malformed"
     raise Refusal(Reason.INVALID_REQUEST, f"The schema of {whose} cannot be used: {problem}.")
 

@@ -91,7 +91,7 @@ def _form(file: IO[bytes], content_type: str) -> tuple[ImageBody, list[Attachmen
         return ImageBody.model_validate(fields), files
     except ValidationError as error:
         raise invalid(error, ImageBody) from None
-    except (FormParserError, ValueError):
+    except FormParserError, ValueError:
         raise bad_request("The body is not a multipart form in UTF-8.") from None
 
 

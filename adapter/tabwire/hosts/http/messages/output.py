@@ -27,7 +27,7 @@ _ERROR_TYPES = {
 }
 # A thinking block must have one. Nothing here checks it.
 _SIGNATURE = "unsigned"
-Json = dict[str, Any]
+type Json = dict[str, Any]
 
 
 def error_of(failure: Failure) -> Json:

@@ -2,11 +2,10 @@
 
 from base64 import b64encode
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Annotated, Any, Literal, NotRequired
+from typing import Annotated, Any, Literal, NotRequired, TypedDict
 
 from pydantic import Field
 from pydantic_core import to_json
-from typing_extensions import TypedDict
 
 from tabwire.contract.requests import Attachment
 from tabwire.contract.transcripts import Caller, Message, ToolCall
@@ -25,7 +24,7 @@ class Source(TypedDict):
     type: str
     media_type: NotRequired[str]
     data: NotRequired[FileData]
-    content: NotRequired["Blocks"]
+    content: NotRequired[Blocks]
 
 
 class Block(TypedDict):
@@ -38,7 +37,7 @@ class Block(TypedDict):
     input: NotRequired[Any]
     tool_use_id: NotRequired[str]
     tool_name: NotRequired[str]
-    content: NotRequired["Blocks"]
+    content: NotRequired[Blocks]
     is_error: NotRequired[bool | None]
 
 

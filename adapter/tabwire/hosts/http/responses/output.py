@@ -25,7 +25,7 @@ _WHOLE_ITEMS = {
     "custom_tool_call": ("input", "custom_tool_call_input"),
     "image_generation_call": ("result", None),
 }
-Json = dict[str, Any]
+type Json = dict[str, Any]
 
 
 class ResponseOutput(StreamedOutput):

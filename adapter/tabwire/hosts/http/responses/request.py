@@ -1,10 +1,9 @@
 """A Responses request, as a question."""
 
 from collections.abc import Mapping
-from typing import Annotated, Literal
+from typing import Annotated, Literal, TypedDict
 
 from pydantic import BeforeValidator, Field
-from typing_extensions import TypedDict
 
 from tabwire.contract.transcripts import Message, ToolCall
 from tabwire.hosts.http.body import Lenient, RawBody, parsed

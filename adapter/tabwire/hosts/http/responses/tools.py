@@ -21,7 +21,7 @@ class GivenTool(Flattened):
     description: str | None = None
     parameters: dict[str, Any] | None = None
     format: dict[str, Any] | None = None
-    tools: list["GivenTool"] = Field(default=[], max_length=MAX_TOOLS)
+    tools: list[GivenTool] = Field(default=[], max_length=MAX_TOOLS)
 
 
 class _Origin(NamedTuple):

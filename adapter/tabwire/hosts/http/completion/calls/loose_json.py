@@ -62,7 +62,7 @@ def strictly(text: str) -> Any:
         value = json.loads(text, strict=False, object_pairs_hook=_without_repeats)
         # This refuses NaN, numbers that overflow and half a surrogate pair.
         json.dumps(value, allow_nan=False, ensure_ascii=False).encode()
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         raise Unreadable("its JSON is malformed") from None
     return value
 
