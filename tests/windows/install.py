@@ -57,6 +57,7 @@ def install():
     # Unlike pip, uv also takes the dependencies that only Windows has.
     target = ("--target", PYTHON / "Lib/site-packages", "--python-platform", "windows", "--python-version", VERSION)
     _run(sys.executable, "-m", "uv", "pip", "install", "--quiet", "--only-binary", ":all:", *target, *requirements())
+    shutil.copy(HERE / "without_what_wine_lacks.py", PYTHON / "Lib/site-packages/sitecustomize.py")
     (ROOT / "installed").write_text("\n".join(requirements()))
 
 
