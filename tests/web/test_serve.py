@@ -3,7 +3,7 @@
 import json
 import socket
 import stat
-from contextlib import closing
+from contextlib import ExitStack, closing
 from http.client import HTTPConnection
 
 import httpx
@@ -12,6 +12,7 @@ from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
 from harness.standins import eventually
+from harness.world import WHOLE
 from web.serving import Server, user
 
 
@@ -104,6 +105,25 @@ def test_a_turn_outlives_the_command_and_a_retry_collects_it(world, doubao):
     with Server(world) as second:
         assert second.post(doubao, [user("A")]).json()["choices"][0]["message"]["content"] == "word " * 10
     assert doubao.asked() == [["A"]]
+
+
+def test_clients_that_hold_their_connections_do_not_hold_the_command(world, doubao):
+    doubao.next(tokens=["word " * 20_000] * 40, holdAfter=39)
+    with Server(world) as server, ExitStack() as clients:
+        head = f"POST /v1/chat/completions HTTP/1.1\r\nhost: localhost\r\nauthorization: Bearer {server.token}\r\n"
+        body = json.dumps({"model": "doubao", "messages": [user("A")], "stream": True})
+        whole = f"{head}content-length: {len(body)}\r\n\r\n{body}"
+        for written in ("", head, whole[:-1], whole):
+            client = clients.enter_context(socket.create_connection(("127.0.0.1", server.port)))
+            client.sendall(written.encode())
+        assert client.recv(12) == b"HTTP/1.1 200"
+
+        server.process.terminate()
+
+        assert server.process.wait() == 0
+        assert is_closed(server.port)
+    doubao.resume()
+    assert world.ask(doubao, "B").outcome == WHOLE
 
 
 def test_stopping_the_daemon_ends_the_command(fresh):

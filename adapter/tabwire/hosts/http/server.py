@@ -4,15 +4,14 @@ import asyncio
 import os
 import socket
 
-import hypercorn
-import hypercorn.asyncio
 from pydantic_core import to_json
 
 from tabwire.contract.errors import Reason, Refusal
-from tabwire.contract.requests import MAX_REQUEST_BYTES, Scope, parse
+from tabwire.contract.requests import Scope, parse
 from tabwire.core.service import Core, as_refusal
 from tabwire.hosts.clients.settings import CLIENTS, Target
 from tabwire.hosts.http.app import application
+from tabwire.hosts.http.listening import serve_until
 from tabwire.hosts.http.tokens import token_for
 from tabwire.hosts.link import Link
 from tabwire.sites.catalog import SITES
@@ -37,8 +36,7 @@ async def serve(core: Core, link: Link) -> int:
         about |= {"where": where, "settings": settings(Target(about["url"], token, model, window))}
     link.write(to_json(about | {"port": port}))
     async with asyncio.TaskGroup() as tasks:
-        app = application(core, user_id, token, closing)
-        tasks.create_task(hypercorn.asyncio.serve(app, _Settings(listener), shutdown_trigger=closing.wait))  # type: ignore[arg-type]
+        tasks.create_task(serve_until(closing, application(core, user_id, token, closing), listener))
         notice = tasks.create_task(_tell_of_a_stop(core, link))
         await anext(link.lines(), None)
         closing.set()
@@ -62,20 +60,3 @@ def _listen(port: int) -> socket.socket:
         ) from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
-
-
-class _Settings(hypercorn.Config):
-    errorlog = None
-    include_server_header = False
-    # Longer than clients keep an idle connection, so that it is never closed under a new request.
-    keep_alive_timeout = 120
-    graceful_timeout = 1
-    # With a bound, the unread body of a refused request would fill the queue and hang its connection.
-    max_app_queue_size = 0
-    websocket_max_message_size = MAX_REQUEST_BYTES
-
-    def __init__(self, listener: socket.socket) -> None:
-        self._listener = listener
-
-    def create_sockets(self) -> hypercorn.config.Sockets:
-        return hypercorn.config.Sockets([], [self._listener], [])
