@@ -21,6 +21,7 @@ OFFLINE = {
     # OpenClaw fetches a plugin that its settings call for.
     "npm_config_offline": "true",
 }
+_RELOADED = "config hot reload applied"
 
 
 class Program:
@@ -97,6 +98,12 @@ class OpenClaw(Program):
                 os.killpg(self.gateway.pid, how)
             self.gateway.wait()
             self.gateway = None
+
+    def reconfigure(self, settings):
+        """Until the running gateway has taken them in, its calls can fail."""
+        before = self.log.read_text().count(_RELOADED)
+        self.config.write_text(settings)
+        eventually(lambda: self.log.read_text().count(_RELOADED) > before)
 
     def _is_ready(self):
         assert self.gateway.poll() is None, self.log.read_text()

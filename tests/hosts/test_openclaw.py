@@ -363,9 +363,8 @@ def test_over_http_commands_leave_one_chat_for_each_epoch_and_a_delete_takes_the
             "api": "openai-completions",
             "models": [{"id": "deepseek", "name": "DeepSeek", "compat": {"supportsPromptCacheKey": True}}],
         }
-        host.openclaw.config.write_text(json.dumps(settings))
+        host.openclaw.reconfigure(json.dumps(settings))
         try:
-            eventually(lambda: "webchat" in json.dumps(host.chat.call("models.list")))
             session = host.session("deepseek", "webchat")
             for message in ("five", "/new", "six", "seven", "/model webchat/deepseek", "eight"):
                 host.chat.say(session, message)
@@ -385,7 +384,7 @@ def test_over_http_commands_leave_one_chat_for_each_epoch_and_a_delete_takes_the
             host.chat.call("sessions.delete", key=session)
             eventually(lambda: site.asked() == [])
         finally:
-            host.openclaw.config.write_text(before)
+            host.openclaw.reconfigure(before)
 
 
 @pytest.mark.long
