@@ -4,8 +4,10 @@ import asyncio
 import json
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -46,6 +48,16 @@ def test_first_calls_at_once_share_one_daemon_which_holds_the_lock_until_it_is_s
     assert lock.is_held(home)
     assert stop_daemon(home)
     assert not stop_daemon(home)
+
+
+def test_another_first_call_that_is_slow_is_not_taken_for_a_previous_daemon(home, monkeypatch, capsys):
+    starting, tries, sleep = lock.take(home), count(), time.sleep
+    monkeypatch.setattr("tabwire.ipc.client._SILENT_SECONDS", 0)
+    monkeypatch.setattr(time, "sleep", lambda seconds: starting.close() if next(tries) == 2 else sleep(seconds))
+
+    dial(home, "stdio", {}).close()
+
+    assert (starting.closed, capsys.readouterr().err) == (True, "")
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="a pipe cannot be removed")

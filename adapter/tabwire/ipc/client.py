@@ -18,6 +18,8 @@ _HANDSHAKE_SECONDS = 60
 # Longer than a daemon can take to finish its answers, cancel the rest and close its browsers.
 _LEAVING_SECONDS = 60
 _SILENT_SECONDS = 1
+# A holder of the lock that has not signed it is most likely another first call, which is starting the daemon.
+_STARTING_SECONDS = 20
 _RETRY_SECONDS = 0.02
 _STARTS = 3
 
@@ -87,22 +89,26 @@ class _Patience:
         self._home = home
         self._may_end_it = may_end_it
         self._since = 0.0
+        self._holder: int | None = None
         self._said = False
 
     def wait(self) -> None:
         from tabwire.ipc.lock import end_holder, holder
 
-        self._since = self._since or time.monotonic()
-        waited = time.monotonic() - self._since
+        now, pid = time.monotonic(), holder(self._home)
+        # Each holder gets its own time: on Windows, one that has just started sends its first callers away once.
+        if not self._since or pid != self._holder:
+            self._since, self._holder = now, pid
+        waited = now - self._since
         if waited > _LEAVING_SECONDS:
             if not (self._may_end_it and end_holder(self._home)):
                 raise _unanswering(self._home)
             print("It did not leave, and was ended. Its turns are settled as after a crash.", file=sys.stderr)
             self._since, self._may_end_it = time.monotonic(), False
-        if waited > _SILENT_SECONDS and not self._said:
+        if waited > (_SILENT_SECONDS if pid else _STARTING_SECONDS) and not self._said:
             self._said = True
             print("Waiting for the previous daemon to finish its answers and make way...", file=sys.stderr, flush=True)
-        if pid := holder(self._home):
+        if pid:
             ask_to_listen(pid)
         # It is not our child, and no system can wait on a lock with a time limit.
         time.sleep(_RETRY_SECONDS)
