@@ -2,10 +2,15 @@
 
 import asyncio
 import socket
+from typing import Any, cast
 
-import hypercorn
-import hypercorn.asyncio
-from starlette.types import ASGIApp, Receive, Scope, Send
+from hypercorn.app_wrappers import ASGIWrapper
+from hypercorn.asyncio.tcp_server import TCPServer
+from hypercorn.asyncio.worker_context import WorkerContext
+from hypercorn.config import Config
+from hypercorn.events import Closed
+from hypercorn.typing import LifespanState
+from starlette.types import ASGIApp
 
 from tabwire.contract.requests import MAX_REQUEST_BYTES
 
@@ -13,27 +18,36 @@ _GRACE_SECONDS = 1
 
 
 async def serve_until(closing: asyncio.Event, app: ASGIApp, listener: socket.socket) -> None:
-    """Hypercorn waits for every connection before its own time limit begins, so open requests are ended here."""
-    requests: set[asyncio.Task[None]] = set()
+    loop, wrapped = asyncio.get_running_loop(), ASGIWrapper(cast(Any, app))
+    settings, context, connections = _Settings(), WorkerContext(None), set[asyncio.Task[None]]()
 
-    async def noting(scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "lifespan" and (task := asyncio.current_task()):
-            requests.add(task)
-            task.add_done_callback(requests.discard)
-        await app(scope, receive, send)
+    def accept(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        connection = _Connection(wrapped, loop, settings, context, LifespanState({}), reader, writer)
+        connections.add(task := asyncio.create_task(connection.run()))
+        task.add_done_callback(connections.discard)
 
-    async with asyncio.TaskGroup() as tasks:
-        serving = tasks.create_task(hypercorn.asyncio.serve(noting, _Settings(listener), shutdown_trigger=closing.wait))  # type: ignore[arg-type]
-        await closing.wait()
-        await asyncio.wait([serving], timeout=_GRACE_SECONDS)
-        for request in requests:
-            request.cancel()
-        # A connection whose client does not read can never finish closing.
-        await asyncio.wait([serving], timeout=_GRACE_SECONDS)
-        serving.cancel()
+    async def let_them_end() -> None:
+        if connections:
+            await asyncio.wait(connections, timeout=_GRACE_SECONDS)
+
+    server = await asyncio.start_server(accept, sock=listener)
+    await closing.wait()
+    server.close()
+    await context.terminated.set()
+    await let_them_end()
+    server.abort_clients()
+    await let_them_end()
 
 
-class _Settings(hypercorn.Config):
+class _Connection(TCPServer):
+    """Hypercorn goes on answering a client that has closed cleanly. Its waiting message would then be sent."""
+
+    async def _read_data(self) -> None:
+        await super()._read_data()
+        await self.protocol.handle(Closed())
+
+
+class _Settings(Config):
     errorlog = None
     include_server_header = False
     # Longer than clients keep an idle connection, so that it is never closed under a new request.
@@ -41,9 +55,3 @@ class _Settings(hypercorn.Config):
     # With a bound, the unread body of a refused request would fill the queue and hang its connection.
     max_app_queue_size = 0
     websocket_max_message_size = MAX_REQUEST_BYTES
-
-    def __init__(self, listener: socket.socket) -> None:
-        self._listener = listener
-
-    def create_sockets(self) -> hypercorn.config.Sockets:
-        return hypercorn.config.Sockets([], [self._listener], [])
