@@ -2,7 +2,7 @@
 
 import asyncio
 import socket
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 
 import pytest
 
@@ -41,3 +41,19 @@ def test_a_client_that_closes_its_connection_cleanly_has_gone(run_async, server,
             return await asyncio.wait_for(gone.wait(), 30)
 
     assert run_async(ask_and_leave())
+
+
+@pytest.mark.parametrize("steps", range(5))
+def test_a_client_that_connects_as_the_server_closes_is_not_left_waiting(run_async, steps):
+    async def connect_at_the_last_moment():
+        async with served(None) as port:
+            await asyncio.sleep(0)
+            await asyncio.sleep(0)
+            client = socket.create_connection(("127.0.0.1", port), timeout=30)
+            for _ in range(steps):
+                await asyncio.sleep(0)
+        with client, suppress(ConnectionError):
+            return await asyncio.to_thread(client.recv, 1)
+        return b""
+
+    assert run_async(connect_at_the_last_moment()) == b""

@@ -11,6 +11,16 @@ from tabwire.system.channel import Channel
 type Streams = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 type Connected = Callable[[asyncio.StreamReader, asyncio.StreamWriter], Coroutine[Any, Any, None]]
 
+
+async def close_server(server: asyncio.Server) -> None:
+    """On POSIX, a caller that is being accepted as a server closes would be left with neither an answer nor an end."""
+    if sys.platform != "win32":
+        for listener in server.sockets:
+            server.get_loop().remove_reader(listener.fileno())
+        await asyncio.sleep(0)
+    server.close()
+
+
 if sys.platform == "win32":
     from tabwire.system.named_pipe import instance, name_in
 
@@ -76,4 +86,4 @@ else:
             yield
         finally:
             task.cancel()
-            server.close()
+            await close_server(server)

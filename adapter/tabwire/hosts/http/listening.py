@@ -13,6 +13,7 @@ from hypercorn.typing import LifespanState
 from starlette.types import ASGIApp
 
 from tabwire.contract.requests import MAX_REQUEST_BYTES
+from tabwire.system.streams import close_server
 
 _GRACE_SECONDS = 1
 
@@ -32,7 +33,7 @@ async def serve_until(closing: asyncio.Event, app: ASGIApp, listener: socket.soc
 
     server = await asyncio.start_server(accept, sock=listener)
     await closing.wait()
-    server.close()
+    await close_server(server)
     await context.terminated.set()
     await let_them_end()
     server.abort_clients()
