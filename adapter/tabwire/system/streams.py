@@ -11,16 +11,6 @@ from tabwire.system.channel import Channel
 type Streams = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 type Connected = Callable[[asyncio.StreamReader, asyncio.StreamWriter], Coroutine[Any, Any, None]]
 
-
-async def close_server(server: asyncio.Server) -> None:
-    """On POSIX, a caller that is being accepted as a server closes would be left with neither an answer nor an end."""
-    if sys.platform != "win32":
-        for listener in server.sockets:
-            server.get_loop().remove_reader(listener.fileno())
-        await asyncio.sleep(0)
-    server.close()
-
-
 if sys.platform == "win32":
     from tabwire.system.named_pipe import instance, name_in
 
@@ -86,4 +76,8 @@ else:
             yield
         finally:
             task.cancel()
-            await close_server(server)
+            # A caller that is being accepted as the server closes would get neither an answer nor an end.
+            for listener in server.sockets:
+                server.get_loop().remove_reader(listener.fileno())
+            await asyncio.sleep(0)
+            server.close()

@@ -13,30 +13,50 @@ from hypercorn.typing import LifespanState
 from starlette.types import ASGIApp
 
 from tabwire.contract.requests import MAX_REQUEST_BYTES
-from tabwire.system.streams import close_server
 
 _GRACE_SECONDS = 1
+_RETRY_SECONDS = 0.1
 
 
 async def serve_until(closing: asyncio.Event, app: ASGIApp, listener: socket.socket) -> None:
+    """No `asyncio.Server`: a client that it is accepting as it closes gets neither an answer nor an end."""
     loop, wrapped = asyncio.get_running_loop(), ASGIWrapper(cast(Any, app))
-    settings, context, connections = _Settings(), WorkerContext(None), set[asyncio.Task[None]]()
+    settings, context = _Settings(), WorkerContext(None)
+    answering, transports = set[asyncio.Task[None]](), set[asyncio.WriteTransport]()
 
-    def accept(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        connection = _Connection(wrapped, loop, settings, context, LifespanState({}), reader, writer)
-        connections.add(task := asyncio.create_task(connection.run()))
-        task.add_done_callback(connections.discard)
+    async def answer(client: socket.socket) -> None:
+        reader, writer = await asyncio.open_connection(sock=client)
+        transports.add(writer.transport)
+        try:
+            await _Connection(wrapped, loop, settings, context, LifespanState({}), reader, writer).run()
+        finally:
+            transports.discard(writer.transport)
+
+    async def accept() -> None:
+        while True:
+            try:
+                client, _ = await loop.sock_accept(listener)
+            except OSError:
+                # The client has gone already, or there is no file descriptor to spare for now.
+                await asyncio.sleep(_RETRY_SECONDS)
+                continue
+            answering.add(task := asyncio.create_task(answer(client)))
+            task.add_done_callback(answering.discard)
 
     async def let_them_end() -> None:
-        if connections:
-            await asyncio.wait(connections, timeout=_GRACE_SECONDS)
+        if answering:
+            await asyncio.wait(answering, timeout=_GRACE_SECONDS)
 
-    server = await asyncio.start_server(accept, sock=listener)
-    await closing.wait()
-    await close_server(server)
+    with listener:
+        listener.setblocking(False)
+        async with asyncio.TaskGroup() as tasks:
+            accepting = tasks.create_task(accept())
+            await closing.wait()
+            accepting.cancel()
     await context.terminated.set()
     await let_them_end()
-    server.abort_clients()
+    for transport in transports:
+        transport.abort()
     await let_them_end()
 
 
